@@ -1,0 +1,62 @@
+"""Risk-aware bandits for Gymnasium. Importing this package registers its environments."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from mv_bandit_gym.arms import Arms, BernoulliArms, EmpiricalArms, GaussianArms, RandomGaussianArms
+from mv_bandit_gym.env import MeanVarianceBanditEnv
+
+if TYPE_CHECKING:
+    from mv_bandit_gym import agents, theory
+    from mv_bandit_gym.data import read_arms
+    from mv_bandit_gym.experiments.comparison import compare
+    from mv_bandit_gym.experiments.results import Results
+
+__version__ = "0.1.0"
+__all__ = [
+    "Arms",
+    "BernoulliArms",
+    "EmpiricalArms",
+    "GaussianArms",
+    "MeanVarianceBanditEnv",
+    "RandomGaussianArms",
+    "Results",
+    "agents",
+    "compare",
+    "read_arms",
+    "theory",
+]
+
+# These load on first use, so that `gym.make` does not wait for numba, pandas, matplotlib or torch.
+_LAZY_MODULES = ("agents", "rl", "theory")
+_LAZY_NAMES = {"compare": "experiments.comparison", "Results": "experiments.results", "read_arms": "data"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return import_module(f"{__name__}.{name}")
+    if name in _LAZY_NAMES:
+        return getattr(import_module(f"{__name__}.{_LAZY_NAMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def _register(name: str, **defaults: Any) -> None:
+    # No max_episode_steps: it would cut a longer horizon short. No checking wrappers: the env checks its own calls.
+    gymnasium.register(
+        name,
+        entry_point="mv_bandit_gym.env:MeanVarianceBanditEnv",
+        vector_entry_point="mv_bandit_gym.vector_env:MeanVarianceBanditVectorEnv",
+        order_enforce=False,
+        disable_env_checker=True,
+        kwargs=defaults,
+    )
+
+
+_register("MeanVarianceBandit-v0")
+_register("MeanVarianceBanditRL-v0", observation="statistics", reward="mean_variance", horizon=1000)

@@ -1,0 +1,3 @@
+from mv_bandit_gym.cli import main
+
+main()

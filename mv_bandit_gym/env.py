@@ -1,0 +1,165 @@
+"""The Gymnasium environment."""
+
+from collections import deque
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from mv_bandit_gym import checks
+from mv_bandit_gym.arms import Arms, RandomGaussianArms
+from mv_bandit_gym.episode import INFO_KEYS, NOISE_BLOCK, Episode, check_modes, observation_space
+from mv_bandit_gym.problem import DEFAULT_HORIZON, Problem, choose_arms
+from mv_bandit_gym.streams import stream
+
+_CONSTANT = np.ones(1, np.float32)
+_REWARDS_DRAWN = 300  # of each arm, in a frame
+
+
+class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
+    """A bandit in which the best arm has the highest mean-variance, ρμ − σ² (Zhu and Tan, ICML 2020).
+
+    ```python
+    env = gym.make("MeanVarianceBandit-v0", means=[1, 3, 3.3], variances=[3, 0.1, 4], rho=1.0, horizon=1000)
+    ```
+
+    `MeanVarianceBanditRL-v0` is this class with `observation="statistics"`, `reward="mean_variance"` and
+    `horizon=1000`. Use it for reinforcement learning, because a learner that is paid raw rewards ignores ρ.
+
+    ## Actions
+    The arm to pull, from 0 to K − 1.
+
+    ## Observations
+    Neither kind holds a true parameter.
+
+    - `"constant"`: the float32 vector `[1.0]`.
+    - `"statistics"`: 4K + 2 float32 values, clipped to that type's range. For each arm in turn, with T its pulls:
+      T/horizon, 1/√(T+1), and the mean and the variance (divided by T) of its rewards, both 0 while it is untried.
+      Then t/horizon and the mean of all rewards so far.
+
+    ## Rewards
+    - `"raw"`: the arm's draw. The bandit agents need this one.
+    - `"mean_variance"`: shaped so that the return is n times the empirical mean-variance of the draws.
+    - `"pseudo_regret"`: shaped so that the return is minus the pseudo-regret. It is built from the true
+      parameters, so it is only for training on simulated arms.
+
+    ## Info
+    Four floats, all 0 at reset.
+
+    - `regret`: n times (the best arm's mean-variance less the empirical one). It is noisy and can be negative.
+    - `pseudo_regret`: the gaps of the arms played, plus the cost of switching between arms. Rank agents by this.
+    - `mean_variance`: ρ times the mean of the draws so far, less their variance.
+    - `raw_reward`: the last draw.
+
+    ## End of an episode
+    Step number `horizon` returns `terminated=True`. An episode is never truncated.
+
+    ## Arguments
+    - `means`, `variances`: Gaussian arms, up to 10,000 of them. These are variances, not standard deviations.
+    - `arms`, instead of those two: `"paper"` (the default), `"paper-bernoulli"`, `"three-arms"`, a `GaussianArms`,
+      `BernoulliArms` or `EmpiricalArms`, or a `RandomGaussianArms`, which draws new arms at each reset.
+    - `rho`: the risk tolerance, 0 or more, in the unit of the rewards. By default 1; empirical arms have no default.
+    - `horizon`: the steps in an episode.
+    - `observation`, `reward`: as above.
+    - `render_mode`: `"rgb_array"` draws each arm's rewards, its pulls and the regret; `"ansi"` gives a table.
+
+    `env.unwrapped` has `arms` (this episode's), `rho`, `horizon` and `pulls`.
+    """
+
+    metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 30}  # noqa: RUF012
+
+    def __init__(
+        self,
+        *,
+        means: Any = None,
+        variances: Any = None,
+        arms: str | Arms | RandomGaussianArms | None = None,
+        rho: float | None = None,
+        horizon: int = DEFAULT_HORIZON,
+        observation: str = "constant",
+        reward: str = "raw",
+        render_mode: str | None = None,
+    ) -> None:
+        self.problem = Problem.of(choose_arms(arms, means, variances), rho, horizon)
+        self.observation_mode, self.reward_mode = check_modes(observation, reward)
+        if render_mode is not None:
+            self.render_mode = checks.choice("render_mode", render_mode, self.metadata["render_modes"])
+        self.n_arms = self.problem.arms.n_arms
+        self.action_space = spaces.Discrete(self.n_arms)
+        self.observation_space = observation_space(observation, self.n_arms)
+        self.arms = self.problem.arms
+        self._steps_left = 0
+        self._episode: Episode | None = None
+
+    @property
+    def rho(self) -> float:
+        return self.problem.rho
+
+    @property
+    def horizon(self) -> int:
+        return self.problem.horizon
+
+    @property
+    def pulls(self) -> np.ndarray:
+        """How often each arm has been pulled in this episode."""
+        return np.array(self._episode.pulls) if self._episode else np.zeros(self.n_arms, np.int64)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, float]]:
+        seed = checks.seed(seed)
+        if options:
+            raise ValueError(f"options is {checks.shown(options)}, but reset takes none: pass settings to gym.make.")
+        if seed is not None:
+            self._np_random, self._np_random_seed = stream(seed, "environment"), seed
+        self.arms = self._drawn = arms = self.problem.arms.draw(self.np_random)
+        statistics = self.observation_mode == "statistics" or self.render_mode is not None
+        self._episode = Episode(self.problem, arms, self.reward_mode, statistics)
+        self._table = [column.tolist() if len(column) == self.n_arms else column for column in arms.table]
+        self._noise: list[float] = []
+        self._steps_left = self.horizon
+        self._info = dict.fromkeys(INFO_KEYS, 0.0)
+        self._latest = [deque[float](maxlen=_REWARDS_DRAWN) for _ in arms.names] if self.render_mode else []
+        return self._observe(self._episode), self._info.copy()
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, float]]:
+        episode = self._episode
+        if episode is None or not self._steps_left:
+            raise NoEpisodeError(started=episode is not None)
+        if type(action) is not int or not 0 <= action < self.n_arms:
+            action = checks.whole("action", action, 0, self.n_arms - 1)
+        if not self._noise:
+            self._noise = self._drawn.noise(self.np_random, min(NOISE_BLOCK, self._steps_left))[::-1].tolist()
+        raw = float(self._drawn.pay(self._table, action, self._noise.pop()))
+        reward, info = episode.pull(action, raw)
+        self._steps_left -= 1
+        if self._latest:
+            self._latest[action].append(raw)
+            self._info = info.copy()
+        return self._observe(episode), reward, not self._steps_left, False, info
+
+    def _observe(self, episode: Episode) -> np.ndarray:
+        return _CONSTANT.copy() if self.observation_mode == "constant" else episode.observe_statistics()
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            gym.logger.warn("render() has nothing to show: pass render_mode='rgb_array' or 'ansi' to gym.make.")
+            return None
+        if self._episode is None:
+            raise NoEpisodeError(started=False)
+        from mv_bandit_gym import rendering
+
+        if self.render_mode == "ansi":
+            return rendering.table(self._drawn, self._episode, self._info)
+        return rendering.frame(self._drawn, self._episode, self._info, self._latest)
+
+
+class NoEpisodeError(gym.error.ResetNeeded, ValueError):
+    """A step before the first reset, or after the last step."""
+
+    def __init__(self, started: bool) -> None:
+        super().__init__(started)
+
+    def __str__(self) -> str:
+        return f"The episode {'has ended' if self.args[0] else 'has not begun'}: call reset() first."

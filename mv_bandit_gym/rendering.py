@@ -1,0 +1,87 @@
+"""An episode so far, as a table of text or as a video frame. Frames are drawn with Pillow, for speed."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from mv_bandit_gym.arms import Arms
+from mv_bandit_gym.episode import Episode
+
+_WIDTH, _HEIGHT, _TOP, _BOTTOM = 720, 480, 72, 444
+_REWARDS_LEFT, _REWARDS_RIGHT, _PULLS_LEFT, _PULLS_RIGHT = 120, 520, 545, 645
+_MOST_ROWS = 24
+_BLUE, _ORANGE, _GREY = "#0072B2", "#D55E00", "#DDDDDD"
+
+
+def _headline(episode: Episode, info: dict[str, float]) -> str:
+    return (
+        f"step {episode.steps:,} of {episode.horizon:,}    rho {episode.rho:g}    "
+        f"regret {info['regret']:.5g}    pseudo-regret {info['pseudo_regret']:.5g}"
+    )
+
+
+def table(arms: Arms, episode: Episode, info: dict[str, float]) -> str:
+    width = max(3, *map(len, arms.names))
+    lines = [_headline(episode, info), f"{'arm':<{width}} {'pulls':>10} {'mean':>12} {'variance':>12}"]
+    for name, pulls, mean, squares in zip(arms.names, episode.pulls, episode.means, episode.squares, strict=True):
+        statistics = f"{mean:>12.5g} {squares / pulls:>12.5g}" if pulls else f"{'-':>12} {'-':>12}"
+        lines.append(f"{name:<{width}} {pulls:>10,} {statistics}")
+    return "\n".join(lines) + "\n"
+
+
+@cache
+def _font() -> Any:
+    from matplotlib import get_data_path
+    from PIL import ImageFont
+
+    return ImageFont.truetype(f"{get_data_path()}/fonts/ttf/DejaVuSans.ttf", 13)
+
+
+def frame(arms: Arms, episode: Episode, info: dict[str, float], latest: Sequence[Iterable[float]]) -> np.ndarray:
+    """A row for each arm: its latest rewards as dots, the mean ± deviation of all of them, and a bar of its pulls."""
+    from matplotlib.ticker import MaxNLocator
+    from PIL import Image, ImageDraw
+
+    image = Image.new("RGB", (_WIDTH, _HEIGHT), "white")
+    pen = ImageDraw.Draw(image)
+
+    def write(x: float, y: float, text: str, anchor: str = "lm") -> None:
+        pen.text((x, y), text, "black", _font(), anchor)
+
+    # The true parameters only fix the axis, so that it holds still from frame to frame.
+    reach = 3.5 * np.sqrt(arms.variances)
+    ticks = np.array(MaxNLocator(5).tick_values((arms.means - reach).min(), (arms.means + reach).max()))
+
+    def place(rewards: Any) -> Any:
+        return np.interp(rewards, ticks[[0, -1]], [_REWARDS_LEFT, _REWARDS_RIGHT])
+
+    shown = sorted(np.argsort(np.negative(episode.pulls), kind="stable")[:_MOST_ROWS])
+    write(16, 20, _headline(episode, info))
+    write(16, 54, "arm" if len(shown) == arms.n_arms else "most pulled")
+    write(_REWARDS_LEFT, 54, "rewards, with their mean ± standard deviation")
+    write(_PULLS_LEFT, 54, "pulls")
+    for tick in ticks:
+        pen.line([place(tick), _TOP, place(tick), _BOTTOM], _GREY)
+        write(place(tick), _BOTTOM + 14, f"{tick:.10g}", "mm")
+
+    height = (_BOTTOM - _TOP) / len(shown)
+    for row, arm in enumerate(shown):
+        y, pulls, name = _TOP + (row + 0.5) * height, episode.pulls[arm], " ".join(arms.names[arm].split())
+        write(16, y, name if len(name) <= 12 else name[:11] + "…")
+        end = _PULLS_LEFT + (_PULLS_RIGHT - _PULLS_LEFT) * pulls / max(1, *episode.pulls)
+        write(end + 5, y, f"{pulls:,}")
+        if not pulls:
+            continue
+        pen.rectangle([_PULLS_LEFT, y - 5, end, y + 5], _BLUE)
+        xs = place(list(latest[arm]))
+        # Steps of the golden ratio spread the dots evenly, and leave each where it was in the last frame.
+        ys = y + 0.7 * height * (np.arange(pulls - len(xs), pulls) * 0.618034 % 1 - 0.5)
+        for dot_x, dot_y in zip(xs.tolist(), ys.tolist(), strict=True):
+            pen.rectangle([dot_x - 1, dot_y - 1, dot_x + 1, dot_y + 1], _BLUE)
+        deviation = (episode.squares[arm] / pulls) ** 0.5
+        left, middle, right = place(episode.means[arm] + deviation * np.array([-1, 0, 1]))
+        pen.line([left, y, right, y], _ORANGE, 3)
+        pen.line([middle, y - 7, middle, y + 7], _ORANGE, 3)
+    return np.array(image)

@@ -7,6 +7,7 @@ import gymnasium
 
 from mv_bandit_gym.arms import Arms, BernoulliArms, EmpiricalArms, GaussianArms, RandomGaussianArms
 from mv_bandit_gym.env import MeanVarianceBanditEnv
+from mv_bandit_gym.errors import AgentError
 
 if TYPE_CHECKING:
     from mv_bandit_gym import agents, theory
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AgentError",
     "Arms",
     "BernoulliArms",
     "EmpiricalArms",

@@ -16,10 +16,11 @@ class Arms(ABC):
 
     A pull has two parts: `noise`, which does not depend on the arm and so can be drawn ahead in bulk, and `pay`,
     which turns one noise value into the arm's reward. `pay` is plain arithmetic on the arrays in `table`, so the
-    same line serves the environment, the vector environment and the compiled runs.
+    same lines serve the environment, the vector environment and the compiled runs.
     """
 
     table: tuple[np.ndarray, ...]
+    binary = False  # whether every reward is 0 or 1
 
     def __init__(self, means: Any, variances: Any, names: Iterable[Any] | None) -> None:
         self.means = checks.reals("means", means)
@@ -36,7 +37,8 @@ class Arms(ABC):
     @abstractmethod
     def pay(table: Any, arm: Any, noise: Any) -> Any: ...
 
-    def noise(self, rng: "np.random.Generator", size: int) -> np.ndarray:
+    @staticmethod
+    def noise(rng: "np.random.Generator", size: int | None) -> Any:
         return rng.random(size)
 
     def draw(self, rng: "np.random.Generator") -> Self:
@@ -86,7 +88,8 @@ class GaussianArms(Arms):
         super().__init__(means, variances, names)
         self.table = self.means, np.sqrt(self.variances)
 
-    def noise(self, rng: "np.random.Generator", size: int) -> np.ndarray:
+    @staticmethod
+    def noise(rng: "np.random.Generator", size: int | None) -> Any:
         return rng.standard_normal(size)
 
     @staticmethod
@@ -97,6 +100,8 @@ class GaussianArms(Arms):
 
 class BernoulliArms(Arms):
     """Arm i pays 1 with probability probabilities[i], and otherwise 0."""
+
+    binary = True
 
     def __init__(self, probabilities: Any, names: Iterable[Any] | None = None) -> None:
         means = checks.reals("probabilities", probabilities, 0, 1)
@@ -125,6 +130,7 @@ class EmpiricalArms(Arms):
         super().__init__(means, variances, [key for key, _ in pairs] if names is None else names)
         self.counts = np.array([len(values) for values in clean])
         self.table = np.concatenate(clean), self.counts.cumsum() - self.counts, self.counts
+        self.binary = bool(((self.table[0] == 0) | (self.table[0] == 1)).all())
 
     @property
     def records(self) -> dict[str, np.ndarray]:
@@ -144,6 +150,8 @@ class EmpiricalArms(Arms):
 
 class RandomGaussianArms:
     """A family: each episode gets new Gaussian arms, with means and variances uniform over the two ranges."""
+
+    binary = False
 
     def __init__(
         self, n_arms: int, mean_range: tuple[float, float] = (0, 1), variance_range: tuple[float, float] = (0.05, 1)

@@ -67,6 +67,10 @@ def rho(value: Any) -> float:
     return real("rho", value, 0)
 
 
+def confidence(value: Any) -> float:
+    return real("confidence", value, 0.01, 0.999999)
+
+
 def choice(name: str, value: Any, options: Iterable[str]) -> str:
     options = list(options)
     if isinstance(value, str) and value in options:

@@ -10,7 +10,9 @@ from gymnasium import spaces
 from mv_bandit_gym import checks
 from mv_bandit_gym.arms import Arms, RandomGaussianArms
 from mv_bandit_gym.episode import INFO_KEYS, NOISE_BLOCK, Episode, check_modes, observation_space
+from mv_bandit_gym.errors import NoEpisodeError
 from mv_bandit_gym.problem import DEFAULT_HORIZON, Problem, choose_arms
+from mv_bandit_gym.regret import EMPTY, Ledger
 from mv_bandit_gym.streams import stream
 
 _CONSTANT = np.ones(1, np.float32)
@@ -105,6 +107,11 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
         """How often each arm has been pulled in this episode."""
         return np.array(self._episode.pulls) if self._episode else np.zeros(self.n_arms, np.int64)
 
+    @property
+    def ledger(self) -> Ledger:
+        """The running sums behind the regret (see `mv_bandit_gym.regret`)."""
+        return self._episode.ledger if self._episode else EMPTY
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, float]]:
@@ -153,13 +160,3 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
         if self.render_mode == "ansi":
             return rendering.table(self._drawn, self._episode, self._info)
         return rendering.frame(self._drawn, self._episode, self._info, self._latest)
-
-
-class NoEpisodeError(gym.error.ResetNeeded, ValueError):
-    """A step before the first reset, or after the last step."""
-
-    def __init__(self, started: bool) -> None:
-        super().__init__(started)
-
-    def __str__(self) -> str:
-        return f"The episode {'has ended' if self.args[0] else 'has not begun'}: call reset() first."

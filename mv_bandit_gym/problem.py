@@ -57,6 +57,6 @@ def choose_arms(arms: Any = None, means: Any = None, variances: Any = None) -> A
     if arms is None or isinstance(arms, str):
         return INSTANCES[checks.choice("arms", "paper" if arms is None else arms, INSTANCES)]
     raise ValueError(
-        f"arms is {checks.shown(arms)}: give a name such as 'paper', or an object such as GaussianArms(means, variances), "
-        "RandomGaussianArms(n_arms) or the result of read_arms."
+        f"arms is {checks.shown(arms)}: give a name such as 'paper', or an object such as "
+        "GaussianArms(means, variances), RandomGaussianArms(n_arms) or the result of read_arms."
     )

@@ -79,10 +79,7 @@ def divergence(mean: Any, variance: Any, target: Any, rho: float) -> Any:
     root = np.sqrt(rho**4 + 4 * q)
     nearest = 2 * q / (rho**2 + root)  # that Gaussian's variance
     # Its mean is (shortfall + nearest)/ρ higher. That cancels as ρ → 0; the second form does not.
-    if shortfall >= 0:
-        shift = (shortfall + nearest) / rho
-    else:
-        shift = rho * (variance - nearest) / (nearest - shortfall)
+    shift = (shortfall + nearest) / rho if shortfall >= 0 else rho * (variance - nearest) / (nearest - shortfall)
     return (np.log(nearest / variance) + (variance + shift**2) / nearest - 1) / 2
 
 
@@ -92,10 +89,8 @@ def theorem_1(arms: Arms | str, rho: float) -> Bound:
     margins = p.rho * p.mean_gaps - p.best_variance
     if not p.reason and (margins <= 0).any():
         worst = margins.argmin()
-        return Bound(
-            None,
-            f"it needs ρΓ₁ᵢ > σ₁² = {p.best_variance:.4g}, but arm {p.names[worst]} has {p.rho * p.mean_gaps[worst]:.4g}",
-        )
+        found = f"arm {p.names[worst]} has {p.rho * p.mean_gaps[worst]:.4g}"
+        return Bound(None, f"it needs ρΓ₁ᵢ > σ₁² = {p.best_variance:.4g}, but {found}")
     return p.total(lambda: 2 * p.rho**2 * p.costs / margins**2)
 
 

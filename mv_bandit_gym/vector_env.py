@@ -10,8 +10,9 @@ from gymnasium.vector.utils import batch_space
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.arms import Arms
-from mv_bandit_gym.env import MeanVarianceBanditEnv, NoEpisodeError
+from mv_bandit_gym.env import MeanVarianceBanditEnv
 from mv_bandit_gym.episode import INFO_KEYS, NOISE_BLOCK, Episode
+from mv_bandit_gym.errors import NoEpisodeError
 from mv_bandit_gym.streams import stream
 
 MAX_COPIES = 100_000

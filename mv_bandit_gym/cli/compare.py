@@ -1,0 +1,103 @@
+"""`mv-bandit compare`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from typer import Option
+
+from mv_bandit_gym import checks
+from mv_bandit_gym.cli import options, tables
+from mv_bandit_gym.problem import DEFAULT_HORIZON
+from mv_bandit_gym.regret import METRICS
+
+
+def compare(
+    agents: Annotated[
+        list[str] | None,
+        Option(
+            metavar="A,B,...",
+            help="The agents to compare, in place of the default ones: mts, vts, mvts, mv-lcb, mv-imed, mv-lcb-sani, "
+            "bmvts, expexp, epsilon-greedy, risk-neutral-ts, uniform, ppo, a2c, dqn.",
+        ),
+    ] = None,
+    agent: Annotated[
+        list[str] | None,
+        Option(metavar="FILE.py:CLASS", help="Add your own class, a trained policy.zip or a name. May be repeated."),
+    ] = None,
+    arms: options.ArmsName = None,
+    means: options.Means = None,
+    variances: options.Variances = None,
+    rho: Annotated[list[str] | None, Option(metavar="X,Y,...", help="Risk tolerances. By default 1.")] = None,
+    horizon: Annotated[int, Option(help="Steps in a run.")] = DEFAULT_HORIZON,
+    runs: Annotated[int, Option(help="Runs of each agent at each rho.")] = 100,
+    seed: options.Seed = 0,
+    metric: Annotated[str, Option(help="What to show: pseudo_regret, regret or expected_regret.")] = "pseudo_regret",
+    n_jobs: options.Jobs = -1,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    out: options.Out = None,
+    resume: options.Resume = False,
+    progress: options.Progress = True,
+) -> None:
+    """Compare agents: print a table, and write figures and data."""
+    metric = checks.choice("--metric", metric, METRICS)
+    chosen_arms = options.arms_from(arms, means, variances)
+    rhos = options.numbers("rho", ",".join(rho) if rho else None)
+
+    from mv_bandit_gym.experiments import comparison, roster
+
+    listed = ",".join(agents).split(",") if agents else list(roster.roster(None, chosen_arms))
+    chosen: dict[str, Any] = {}
+    for text in dict.fromkeys(each.strip() for each in [*listed, *(agent or [])]):
+        label, build = options.agent_from(text)
+        chosen[text if label in chosen else label] = build
+
+    with options.folder_for(out, resume, "compare") as folder, _cluster(scheduler):
+        results = comparison.compare(
+            chosen,
+            arms=chosen_arms,
+            rho=rhos,
+            horizon=horizon,
+            runs=runs,
+            seed=seed,
+            n_jobs=n_jobs,
+            out=folder,
+            resume=resume,
+            progress=progress,
+        )
+    _show(results, metric)
+    figures = {"regret": results.plot, "spread": results.plot_spread}
+    if len(results.settings["rho"]) > 1:
+        figures["rho"] = results.plot_rho
+    for name, draw in figures.items():
+        if not (folder / f"{name}.png").exists():
+            draw(folder / f"{name}.png", metric=metric)
+    if not (folder / "pulls.png").exists():
+        results.plot_pulls(folder / "pulls.png")
+    print(f"Wrote the figures and the data to {folder}")
+
+
+def _show(results: Any, metric: str) -> None:
+    summary = results.summary(metric).sort_values("rho", kind="stable")
+    figures = {"mean": "mean", "std. error": "standard_error", "median": "median", "99th pct.": "p99"}
+    tables.show(
+        "{} after {horizon:,} steps, over {runs:,} runs (lower is better)".format(metric, **results.settings),
+        {"agent": summary["agent"], "rho": summary["rho"].map("{:g}".format)}
+        | {heading: summary[column].map(tables.number) for heading, column in figures.items()}
+        | {"on best arm": summary["best_arm_share"].map("{:.1%}".format)},
+    )
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[None]:
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ImportError("--scheduler needs Dask: run pip install '.[dask]' in the mv-bandit-gym folder.") from None
+    import joblib
+
+    with Client(address, timeout=10), joblib.parallel_config(backend="dask"):
+        yield

@@ -1,0 +1,113 @@
+"""Options that several commands take, and turning their text into values."""
+
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from mv_bandit_gym import checks
+from mv_bandit_gym.arms import RandomGaussianArms
+from mv_bandit_gym.problem import choose_arms
+
+ArmsName = Annotated[
+    str | None,
+    Option(
+        "--arms",
+        metavar="NAME",
+        help="paper (the default), paper-bernoulli, three-arms, or random:K for K new Gaussian arms in each run.",
+    ),
+]
+Means = Annotated[str | None, Option(metavar="X,Y,...", help="Means of your own Gaussian arms.")]
+Variances = Annotated[str | None, Option(metavar="X,Y,...", help="Their variances (not standard deviations).")]
+Seed = Annotated[int, Option(help="Fixes all randomness.")]
+Jobs = Annotated[int, Option("--n-jobs", help="Cores to use; -1 is all. The results are the same.")]
+Out = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", help="Where to write. By default a new folder in results/, named by the time."),
+]
+Resume = Annotated[bool, Option("--resume", help="Complete the interrupted work in --out. Give the same options.")]
+Progress = Annotated[bool, Option(help="Show progress and the time left.")]
+
+
+def numbers(name: str, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        raise ValueError(f"--{name} is {text!r}: give numbers with commas between them, such as 0.5,1,2.") from None
+
+
+def arms_from(name: str | None, means: str | None, variances: str | None) -> Any:
+    arms: Any = name
+    if name and name.startswith("random"):
+        size = name.removeprefix("random:")
+        if not size.isdecimal():
+            raise ValueError(f"--arms is {name!r}: give the number of random arms, such as random:5.")
+        arms = RandomGaussianArms(int(size))
+    return choose_arms(arms, numbers("means", means), numbers("variances", variances))
+
+
+@contextmanager
+def folder_for(out: Path | None, resume: bool, command: str) -> Iterator[Path]:
+    """The folder to write to. If the work stops, a default one is removed if empty, and otherwise named."""
+    if resume and out is None:
+        raise ValueError("--resume needs --out: give the folder of the work to resume.")
+    folder = out or _new_folder(f"{command}-{datetime.now():%Y-%m-%d-%H%M%S}")
+    try:
+        yield folder
+    except BaseException as error:
+        if out is None and not any(folder.iterdir()):
+            with suppress(OSError):
+                os.removedirs(folder)
+        elif isinstance(error, KeyboardInterrupt | OSError) and any(folder.glob("**/unfinished")):
+            print(f"Stopped. To go on, run the same command with: --out {folder} --resume", file=sys.stderr)
+        raise
+
+
+def _new_folder(stem: str) -> Path:
+    for attempt in count(1):
+        folder = Path("results", stem if attempt == 1 else f"{stem}-{attempt}")
+        with suppress(FileExistsError):
+            folder.mkdir(parents=True)  # which claims it, against a command started in the same second
+            break
+    return folder
+
+
+def agent_from(text: str) -> tuple[str, Any]:
+    """The label and the agent for a name, `file.py:Class` or `policy.zip`."""
+    if text.lower().endswith(".zip"):
+        from mv_bandit_gym import rl
+
+        return Path(text).stem, rl.load(text)
+    file, _, name = text.rpartition(":")
+    if text.endswith(".py"):
+        raise ValueError(f"--agent is {text!r}: name the class too, as in {text}:MyAgent.")
+    if not file:
+        return text, text
+    module = _import_file(Path(file))
+    classes = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
+    return name, getattr(module, checks.choice(f"The class in {file}", name, classes))
+
+
+def _import_file(path: Path) -> Any:
+    import cloudpickle
+
+    if not path.is_file() or path.suffix != ".py":
+        raise ValueError(f"--agent names {os.fspath(path)!r}, which is not a Python file here: check the path.")
+    # A name of its own, since the file's may be taken, and then it has to travel to workers as code.
+    name = next(name for number in count() if (name := f"_agent_file_{number}") not in sys.modules)
+    spec: Any = importlib.util.spec_from_file_location(name, path)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    sys.path.append(os.fspath(path.resolve().parent))  # for the files beside it
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise ValueError(f"Importing {path} raised {type(error).__name__}: {error}") from error
+    cloudpickle.register_pickle_by_value(module)
+    return module

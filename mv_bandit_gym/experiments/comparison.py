@@ -1,0 +1,154 @@
+"""`compare`: many runs of each agent on one problem, for one or several values of ρ."""
+
+import platform
+from collections import defaultdict
+from collections.abc import Iterable
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mv_bandit_gym import __version__, checks
+from mv_bandit_gym.arms import Arms
+from mv_bandit_gym.experiments.blocks import Block, Total, checkpoints
+from mv_bandit_gym.experiments.dispatch import Task, play_all
+from mv_bandit_gym.experiments.journal import Journal
+from mv_bandit_gym.experiments.players import Player, player_for
+from mv_bandit_gym.experiments.results import Results
+from mv_bandit_gym.experiments.roster import describe, roster
+from mv_bandit_gym.files import PathLike
+from mv_bandit_gym.problem import DEFAULT_HORIZON, Problem, choose_arms
+from mv_bandit_gym.regret import METRICS
+from mv_bandit_gym.streams import run_seeds
+
+MAX_CELLS = 5_000  # agents times values of ρ
+MAX_ROWS = 5_000_000  # that, times the runs or the arms
+
+
+def compare(
+    agents: Any = None,
+    *,
+    arms: Any = None,
+    means: Any = None,
+    variances: Any = None,
+    rho: float | Iterable[float] | None = None,
+    horizon: int = DEFAULT_HORIZON,
+    runs: int = 100,
+    seed: int = 0,
+    n_jobs: int = -1,
+    out: PathLike | None = None,
+    resume: bool = False,
+    progress: bool = True,
+) -> Results:
+    """Play `runs` episodes with each agent at each ρ.
+
+    - `agents`: a list of names and classes, or a dict from a label to a name, a class or any callable with an
+      agent's constructor's signature. By default MTS, VTS, MVTS, MV-LCB and MV-IMED; on empirical arms, MV-IMED,
+      MVTS and uniform play.
+    - `arms`, `means`, `variances`, `horizon`: as for the environment. `rho`: one value or several.
+    - `seed`: fixes each run's seed, which is the same for every agent and replays the run in the plain loop.
+    - `n_jobs`: the cores to use, counted as joblib does, so -1 is all. It never changes the results.
+    - `out`: a folder for the results. Work is saved there as it is finished, and nothing is overwritten.
+    - `resume`: complete the sweep in `out`, which must have the same settings.
+    - `progress`: show the progress and the time left on stderr.
+    """
+    arms = choose_arms(arms, means, variances)
+    problems = [Problem.of(arms, each, horizon) for each in _several(rho)]
+    builders = roster(agents, arms)
+    runs, seed = checks.whole("runs", runs, 1), checks.whole("seed", seed, 0)
+    n_jobs = -1 if n_jobs is None else checks.whole("n_jobs", n_jobs, -1000)
+    if n_jobs == 0:
+        raise ValueError("n_jobs is 0: give the number of cores to use, or -1 for all.")
+    if resume and out is None:
+        raise ValueError("resume is set but out is not: give the folder of the sweep to resume.")
+    _check_size(len(builders), problems, runs)
+
+    seeds = run_seeds(seed, runs)
+    players = [player_for(label, build, problem, seeds[0]) for label, build in builders.items() for problem in problems]
+    settings = {
+        "agents": {label: describe(build) for label, build in builders.items()},
+        "arms": arms.describe(),
+        "rho": [problem.rho for problem in problems],
+        "horizon": problems[0].horizon,
+        "runs": runs,
+        "seed": seed,
+    }
+    journal = None if out is None else Journal(out, settings, resume)
+    if journal and journal.finished:
+        return journal.finished
+
+    totals, tasks = [Total() for _ in players], []
+    for cell, player in enumerate(players):
+        size = player.block_size(runs)
+        for first in range(0, runs, size):
+            task = Task(cell, range(runs)[first : first + size], seeds[first : first + size], player)
+            if journal and resume and (block := journal.read(cell, task.runs)):
+                totals[cell].add(first, block)
+            else:
+                tasks.append(task)
+
+    def keep(task: Task, block: Block) -> None:
+        if journal:
+            journal.write(task.cell, task.runs, block)
+        totals[task.cell].add(task.runs.start, block)
+
+    play_all(tasks, keep, n_jobs, progress)
+    results = Results(_tables(players, totals, seeds), settings, _versions(players))
+    if journal:
+        journal.finish(results)
+    return results
+
+
+def _several(rho: Any) -> list[Any]:
+    several = isinstance(rho, Iterable) and not isinstance(rho, str) and getattr(rho, "ndim", 1) > 0
+    values = [checks.rho(value) for value in rho] if several else [rho]
+    if not values or len(set(values)) < len(values):
+        raise ValueError(f"rho is {checks.shown(values)}: give at least one value, and each only once.")
+    return values
+
+
+def _check_size(agents: int, problems: list[Problem], runs: int) -> None:
+    cells = agents * len(problems)
+    if cells > MAX_CELLS:
+        raise ValueError(f"agents times values of rho is {cells:,}, over the limit of {MAX_CELLS:,}: split the sweep.")
+    for name, count in ("runs", runs), ("the number of arms", problems[0].arms.n_arms):
+        if cells * count > MAX_ROWS:
+            raise ValueError(
+                f"{name} is {count:,}, so with {agents} agents and {len(problems)} values of rho the results would "
+                f"have over {MAX_ROWS:,} rows: lower it, or split the sweep."
+            )
+
+
+def _tables(players: list[Player], totals: list[Total], seeds: range) -> dict[str, pd.DataFrame]:
+    parts = defaultdict(list)
+    for player, total in zip(players, totals, strict=True):
+        arms, rho, steps = player.problem.arms, player.problem.rho, checkpoints(player.problem.horizon)
+        finals = dict(zip([*METRICS, "best_arm_share"], np.concatenate(total.finals).T, strict=True))
+        curves, pulls = total.curves, total.pulls
+        columns = {
+            "runs": {"run": np.arange(len(seeds)), "seed": np.arange(seeds.start, seeds.stop), **finals},
+            "curves": {
+                "metric": np.repeat(METRICS, len(steps)),
+                "step": np.tile(steps, len(METRICS)),
+                "mean": curves.mean.ravel(),
+                "standard_error": curves.standard_error.ravel(),
+            },
+            "pulls": {
+                "arm": np.arange(arms.n_arms),
+                "name": arms.names,
+                "best": arms.best(rho) if isinstance(arms, Arms) else False,
+                "mean": pulls.mean,
+                "standard_error": pulls.standard_error,
+            },
+        }
+        for name, table in columns.items():
+            parts[name].append(pd.DataFrame({"agent": player.label, "rho": rho, **table}))
+    return {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
+
+
+def _versions(players: list[Player]) -> dict[str, str]:
+    packages = sorted({"gymnasium", "numba", "numpy", "pandas"}.union(*(player.packages for player in players)))
+    return {"mv-bandit-gym": __version__, "python": platform.python_version()} | {
+        name: version(name) for name in packages
+    }

@@ -13,6 +13,7 @@ from mv_bandit_gym.arms import Arms
 from mv_bandit_gym.env import MeanVarianceBanditEnv
 from mv_bandit_gym.episode import INFO_KEYS, NOISE_BLOCK, Episode
 from mv_bandit_gym.errors import NoEpisodeError
+from mv_bandit_gym.regret import EMPTY, Ledger
 from mv_bandit_gym.streams import stream
 
 MAX_COPIES = 100_000
@@ -58,6 +59,11 @@ class MeanVarianceBanditVectorEnv(VectorEnv):
         """How often each copy has pulled each arm in this episode."""
         shape = self.num_envs, self.n_arms
         return self._episode.pulls.reshape(shape).copy() if self._episode else np.zeros(shape, np.int64)
+
+    @property
+    def ledger(self) -> Ledger:
+        """The running sums behind the regret (see `mv_bandit_gym.regret`), each with an entry for each copy."""
+        return self._episode.ledger if self._episode else EMPTY
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None

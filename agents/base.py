@@ -66,8 +66,8 @@ class Agent:
         """The arm to pull next."""
         raise NotImplementedError(f"{type(self).__name__} must define act(self, observation=None).")
 
-    def update(self, arm: int, reward: float) -> None:
-        """Learn that `arm` paid `reward`. Rewards may come in any order, and need not follow a call to `act`."""
+    def update(self, arm: Any, reward: Any) -> None:
+        """Learn that `arm` paid `reward`, or a list of each. They may come in any order, and need not follow `act`."""
         if (
             type(arm) is not int
             or not 0 <= arm < self.n_arms

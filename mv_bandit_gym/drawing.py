@@ -11,7 +11,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mv_bandit_gym.files import PathLike
+from mv_bandit_gym.files import PathLike, atomic
 
 # Okabe and Ito's palette and then Paul Tol's muted one, which were both made for colour-blind readers.
 COLOURS = {
@@ -80,8 +80,8 @@ def panels(
             figure = Figure(**options)
         yield figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
         if path is not None:
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-            figure.savefig(path, dpi=120)
+            with atomic(path) as file:
+                figure.savefig(file, format=Path(path).suffix[1:] or "png", dpi=120)
 
 
 def legend(figure: Figure, lines: dict[str, dict[str, Any]], extra: Iterable[tuple[Any, str]] = ()) -> None:

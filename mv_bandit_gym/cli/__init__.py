@@ -1,10 +1,11 @@
 """The `mv-bandit` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import sys
 
 import typer
 
-from mv_bandit_gym.cli import arms, compare
+from mv_bandit_gym.cli import arms, compare, reproduce
 
 app = typer.Typer(
     help="Risk-aware bandits: compare agents, reproduce the paper, and more.",
@@ -13,11 +14,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(compare.compare)
+app.command()(reproduce.reproduce)
 app.command()(arms.arms)
 
 
 def main() -> None:
     """Run the command. Bad input ends in one line on stderr and exit status 1."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # not every console has ρ
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="mv-bandit", standalone_mode=False))
     except (ValueError, OSError, ImportError, typer.TyperException) as error:

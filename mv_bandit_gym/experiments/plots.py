@@ -14,7 +14,7 @@ from mv_bandit_gym.files import PathLike
 
 _MOST_PANELS = 24
 _MOST_ARMS = 30
-_NAMES = {"regret": "regret", "pseudo_regret": "pseudo-regret", "expected_regret": "expected regret"}
+NAMES = {"regret": "regret", "pseudo_regret": "pseudo-regret", "expected_regret": "expected regret"}
 
 
 def _shown_rhos(results: Results) -> list[float]:
@@ -23,28 +23,34 @@ def _shown_rhos(results: Results) -> list[float]:
     return [rhos[int(index)] for index in np.linspace(0, len(rhos) - 1, min(len(rhos), _MOST_PANELS)).round()]
 
 
-def band(axes: Any, x: Any, mean: Any, error: Any, runs: int, style: dict[str, Any], **line: Any) -> None:
+def _band(axes: Any, x: Any, mean: Any, error: Any, runs: int, style: dict[str, Any], **line: Any) -> None:
     """A line with its 95% confidence band."""
     axes.plot(x, mean, **style, **line)
     half = reach(runs) * error
     axes.fill_between(x, mean - half, mean + half, color=style["color"], alpha=0.18, linewidth=0)
 
 
-def _caption(results: Results) -> str:
+def finish(figure: Figure, results: Results, shown: str = "bands") -> None:
+    """Add the caption and the legend."""
     runs = results.settings["runs"]
-    return f"Mean of {runs:,} runs, with 95% confidence bands" if runs > 1 else "One run"
+    figure.suptitle(f"Mean of {runs:,} runs, with 95% confidence {shown}" if runs > 1 else "One run", fontsize="medium")
+    legend(figure, styles(results.agents))
+
+
+def curve_panel(axes: Any, results: Results, table: Any, rho: float, label: str) -> None:
+    lines = styles(results.agents)
+    for agent, rows in table[table["rho"] == rho].groupby("agent", sort=False):
+        _band(axes, rows["step"], rows["mean"], rows["standard_error"], results.settings["runs"], lines[agent])
+    axes.set(title=f"ρ = {rho:g}", xlabel="step", ylabel=label)
+    axes.margins(x=0)
 
 
 def curves(results: Results, metric: str, path: PathLike | None) -> Figure:
-    rhos, lines, table = _shown_rhos(results), styles(results.agents), results.curves(metric)
+    rhos, table = _shown_rhos(results), results.curves(metric)
     with panels(len(rhos), path) as (figure, grid):
         for axes, rho in zip(grid, rhos, strict=True):
-            for agent, rows in table[table["rho"] == rho].groupby("agent", sort=False):
-                band(axes, rows["step"], rows["mean"], rows["standard_error"], results.settings["runs"], lines[agent])
-            axes.set(title=f"ρ = {rho:g}", xlabel="step", ylabel=_NAMES[metric])
-            axes.margins(x=0)
-        figure.suptitle(_caption(results), fontsize="medium")
-        legend(figure, lines)
+            curve_panel(axes, results, table, rho, NAMES[metric])
+        finish(figure, results)
     return figure
 
 
@@ -53,7 +59,7 @@ def against_rho(results: Results, metric: str, path: PathLike | None) -> Figure:
     with panels(1, path, size=(7.5, 4.4)) as (figure, (axes,)):
         for agent, rows in table.groupby("agent", sort=False):
             runs = results.settings["runs"]
-            band(axes, rows["rho"], rows["mean"], rows["standard_error"], runs, lines[agent], marker="o", markersize=4)
+            _band(axes, rows["rho"], rows["mean"], rows["standard_error"], runs, lines[agent], marker="o", markersize=4)
         positive = table["rho"][table["rho"] > 0]
         if positive.max() >= 100 * positive.min():
             axes.set_xscale("symlog", linthresh=positive.min(), linscale=0.5)  # a log axis that can also show 0
@@ -61,9 +67,8 @@ def against_rho(results: Results, metric: str, path: PathLike | None) -> Figure:
                 table["rho"].min() / 1.3 - positive.min() / 8 * (len(positive) < len(table)), positive.max() * 1.3
             )
         _log_if_wide(axes, "y", table["mean"])
-        axes.set(xlabel="risk tolerance ρ", ylabel=f"{_NAMES[metric]} after {results.settings['horizon']:,} steps")
-        figure.suptitle(_caption(results), fontsize="medium")
-        legend(figure, lines)
+        axes.set(xlabel="risk tolerance ρ", ylabel=f"{NAMES[metric]} after {results.settings['horizon']:,} steps")
+        finish(figure, results)
     return figure
 
 
@@ -72,8 +77,8 @@ def _log_if_wide(axes: Any, which: str, values: Any) -> None:
         axes.set(**{f"{which}scale": "log", f"{which}lim": (np.min(values) / 1.6, np.max(values) * 1.6)})
 
 
-def spread(results: Results, metric: str, path: PathLike | None) -> Figure:
-    rhos, lines = _shown_rhos(results), styles(results.agents)
+def spread(results: Results, metric: str, path: PathLike | None, rhos: list[float] | None = None) -> Figure:
+    rhos, lines = rhos or _shown_rhos(results), styles(results.agents)
     mean_mark: Any = {"marker": "D", "color": "black", "markerfacecolor": "white", "linestyle": ""}
     median_mark: Any = {"marker": "|", "color": "black", "markersize": 22, "markeredgewidth": 2, "linestyle": ""}
     with panels(len(rhos), path, size=(5.0, 1.3 + 0.5 * len(lines))) as (figure, grid):
@@ -88,7 +93,7 @@ def spread(results: Results, metric: str, path: PathLike | None) -> Figure:
                 axes.plot(values.mean(), row, **mean_mark)
             _log_if_wide(axes, "x", samples)
             axes.set_yticks(range(len(lines)), map(literal, lines))
-            axes.set(title=f"ρ = {rho:g}", xlabel=f"final {_NAMES[metric]} of each run", ylabel="agent")
+            axes.set(title=f"ρ = {rho:g}", xlabel=f"final {NAMES[metric]} of each run", ylabel="agent")
             axes.set_ylim(len(lines) - 0.5, -0.5)
         legend(figure, {}, [(Line2D([], [], **mean_mark), "mean"), (Line2D([], [], **median_mark), "median")])
     return figure
@@ -113,6 +118,5 @@ def pulls(results: Results, path: PathLike | None) -> Figure:
             label = "arm" if len(totals) <= _MOST_ARMS else f"arm (the {_MOST_ARMS} most pulled)"
             axes.set(title=f"ρ = {rho:g}", xlabel=label, ylabel="share of pulls", ylim=(0, None))
             axes.grid(False, axis="x")
-        figure.suptitle(_caption(results).replace("bands", "intervals"), fontsize="medium")
-        legend(figure, lines)
+        finish(figure, results, "intervals")
     return figure

@@ -1,6 +1,5 @@
 """Checks of arguments. Each returns the clean value, or raises a ValueError with the name, the value and the cure."""
 
-import numbers
 import reprlib
 from collections.abc import Iterable
 from typing import Any
@@ -34,7 +33,7 @@ def whole(name: str, value: Any, low: int, high: int | None = None) -> int:
 
 def real(name: str, value: Any, low: float = -MAX_SIZE, high: float = MAX_SIZE) -> float:
     number = _plain(value)
-    if isinstance(number, numbers.Real) and low <= float(number) <= high:
+    if isinstance(number, int | float) and low <= number <= high:
         return float(number)
     raise ValueError(f"{name} is {shown(value)}: give a finite number from {low:g} to {high:g}.")
 
@@ -43,7 +42,7 @@ def reals(name: str, values: Any, low: float = -MAX_SIZE, high: float = MAX_SIZE
     """A read-only copy of a flat, non-empty list of numbers."""
     try:
         array = np.array(values, dtype=float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         array = None
     if array is None or array.ndim != 1:
         raise ValueError(f"{name} is {shown(values)}: give a flat list of numbers.")

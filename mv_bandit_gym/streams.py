@@ -5,34 +5,41 @@ A stream's state is a hash of the seed and its owner. That is several times chea
 which matters when runs are short.
 """
 
+import struct
 from hashlib import blake2b
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 Owner = Literal["environment", "agent", "runs"]
 
 
-def _state(seed: int, owner: Owner) -> np.ndarray:
-    return np.frombuffer(blake2b(f"{owner} {seed}".encode(), digest_size=32).digest(), dtype="<u8")
+def _hash(seed: int, owner: Owner) -> bytes:
+    return blake2b(f"{owner} {seed}".encode(), digest_size=32).digest()
 
 
 def stream(seed: int | None, owner: Owner) -> "np.random.Generator":
     """The owner's stream for a seed, or an unpredictable one for None."""
+    # SFC64 is NumPy's fastest, but Gymnasium's checker cannot compare its states.
+    bits = np.random.SFC64 if owner == "agent" else np.random.PCG64DXSM
     if seed is None:
-        return np.random.Generator(np.random.SFC64())
-    rng = np.random.Generator(np.random.SFC64(_state(seed, owner)))  # the argument seeds what `rng.spawn` gives
+        return np.random.Generator(bits())
+    rng = np.random.Generator(bits(int.from_bytes(_hash(seed, owner))))  # this seeds only what `rng.spawn` gives
     restart(rng, seed, owner)
     return rng
 
 
 def restart(rng: "np.random.Generator", seed: int, owner: Owner) -> None:
     """Put a stream, in place, at the start of `stream(seed, owner)`."""
-    state = {"state": _state(seed, owner)}
-    rng.bit_generator.state = {"bit_generator": "SFC64", "state": state, "has_uint32": 0, "uinteger": 0}
+    digest, bits = _hash(seed, owner), rng.bit_generator
+    if owner == "agent":
+        state: dict[str, Any] = {"state": struct.unpack("<4Q", digest)}
+    else:
+        state = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
+    bits.state = {"bit_generator": type(bits).__name__, "state": state, "has_uint32": 0, "uinteger": 0}
 
 
 def run_seeds(seed: int, runs: int) -> range:
     """The seed of each run of an experiment. They are distinct and below 2³², the most that any library takes."""
-    first = int(_state(seed, "runs")[0]) % 2**31
+    first = int.from_bytes(_hash(seed, "runs"), "little") % 2**31
     return range(first, first + runs)

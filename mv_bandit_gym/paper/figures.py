@@ -39,7 +39,8 @@ def pictures(experiments: Experiments) -> list[Picture]:
         Picture(
             "posteriors.png",
             "The posteriors narrowing",
-            "One run of MVTS on the three arms at ρ = 1, where arm 1 is best. Only an arm that is pulled narrows.",
+            "One run of MVTS on the three arms at ρ = 1, where arm 1 is best. Only an arm that is pulled narrows. "
+            "One reward says nothing of the variance, so those posteriors start as one curve.",
             partial(teaching.posteriors, run),
         ),
         Picture(

@@ -1,13 +1,14 @@
 """Our versions of the pictures that explain the paper, all drawn from one real run of MVTS on the three arms."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy import stats
 
 from mv_bandit_gym.agents import MVTS
-from mv_bandit_gym.agents.engine.draws import Direct
+from mv_bandit_gym.agents.engine.draws import Draw
 from mv_bandit_gym.drawing import PALETTE, legend, panels
 from mv_bandit_gym.env import MeanVarianceBanditEnv
 from mv_bandit_gym.problem import INSTANCES
@@ -60,15 +61,36 @@ def reward_process(history: History, path: Path) -> None:
         legend(figure, _LINES | {"mean of all rewards": overall})
 
 
-def _densities(axes_pair: Any, agent: MVTS) -> None:
-    """Each arm's posterior of the mean θ, and of the variance 1/τ."""
-    means, variances = np.linspace(-3, 7, 800), np.geomspace(0.03, 100, 800)
-    for pulls, mean, variance, style in zip(agent.pulls, agent.means, agent.variances, _STYLES, strict=True):
-        posterior = stats.invgamma((1 + pulls) / 2, scale=(1 + pulls * variance) / 2)
-        axes_pair[0].plot(means, stats.norm.pdf(means, mean, (pulls + 1) ** -0.5), **style)
-        axes_pair[1].plot(variances, variances * posterior.pdf(variances), **style)
+class _Sample:
+    """Stands in as the `draw` of MVTS's own score for one arm, to see the posteriors and what is drawn from them."""
+
+    def __init__(self, agent: MVTS, arm: int, rng: np.random.Generator) -> None:
+        self.rng, pulls = rng, agent.pulls[arm]
+        known = SimpleNamespace(pulls=pulls, mean=agent.means[arm], squares=pulls * agent.variances[arm])
+        self.score = MVTS.score(known, RHO, cast(Draw, self))
+
+    def normal(self, mean: float, variance: float) -> float:
+        self.means = stats.norm(mean, variance**0.5)
+        self.mean = self.means.rvs(random_state=self.rng)
+        return self.mean
+
+    def gamma(self, shape: float, rate: float) -> float:
+        self.variances = stats.invgamma(shape, scale=rate)
+        self.variance = self.variances.rvs(random_state=self.rng)
+        return 1 / self.variance
+
+
+def _densities(axes_pair: Any, agent: MVTS, seed: int = 0) -> list[_Sample]:
+    """Draw each arm's posterior of the mean θ and of the variance 1/τ, and return a sample of each."""
+    rng = np.random.default_rng(seed)
+    samples = [_Sample(agent, arm, rng) for arm in range(ARMS.n_arms)]
+    means, variances = np.linspace(-4, 8, 1000), np.geomspace(0.03, 100, 800)
+    for sample, style in zip(samples, _STYLES, strict=True):
+        axes_pair[0].plot(means, sample.means.pdf(means), **style)
+        axes_pair[1].plot(variances, variances * sample.variances.pdf(variances), **style)
     axes_pair[0].set(xlabel="mean θ", ylabel="density")
     axes_pair[1].set(xlabel="variance 1/τ", ylabel="density of its logarithm", xscale="log")
+    return samples
 
 
 def posteriors(history: History, path: Path) -> None:
@@ -85,19 +107,17 @@ def posteriors(history: History, path: Path) -> None:
 
 def two_samples(history: History, seed: int, path: Path) -> None:
     """Figure 2: one decision of MVTS."""
-    agent, draw = history.agent_after(10), Direct(np.random.default_rng(seed))
-    pulls, squares = agent.pulls, agent.pulls * agent.variances
-    thetas = np.array([draw.normal(mean, 1 / (count + 1)) for mean, count in zip(agent.means, pulls, strict=True)])
-    taus = np.array([draw.gamma((1 + count) / 2, (1 + total) / 2) for total, count in zip(squares, pulls, strict=True)])
-    scores = RHO * thetas - 1 / taus
     with panels(3, path, size=(4.0, 3.2)) as (figure, grid):
-        _densities(grid, agent)
-        for arm, style in enumerate(_STYLES):
-            grid[0].axvline(thetas[arm], linestyle="--", **style)
-            grid[1].axvline(1 / taus[arm], linestyle="--", **style)
-            grid[2].bar_label(grid[2].bar(str(arm), scores[arm], **style), fmt="%.2f")
+        samples = _densities(grid, history.agent_after(10), seed)
+        for arm, (sample, style) in enumerate(zip(samples, _STYLES, strict=True)):
+            grid[0].axvline(sample.mean, linestyle="--", **style)
+            grid[1].axvline(sample.variance, linestyle="--", **style)
+            grid[2].bar_label(grid[2].bar(str(arm), sample.score, **style), fmt="%.2f")
+        winner = np.argmax([sample.score for sample in samples])
+        grid[2].set_yscale("symlog", linthresh=10)  # an arm with one reward can draw a huge variance
+        grid[2].yaxis.set_major_formatter("{x:g}")
         grid[0].set_title("1. Sample each arm's mean")
         grid[1].set_title("2. Sample each arm's variance")
-        grid[2].set(title=f"3. Play the highest: arm {scores.argmax()}", xlabel="arm", ylabel="ρθ − 1/τ")
+        grid[2].set(title=f"3. Play the highest: arm {winner}", xlabel="arm", ylabel="ρθ − 1/τ")
         grid[2].margins(y=0.12)
         legend(figure, _LINES | {"sample": {"color": "black", "linestyle": "--"}})

@@ -5,6 +5,7 @@ from mv_bandit_gym.agents.bmvts import BMVTS
 from mv_bandit_gym.agents.epsilon_greedy import EpsilonGreedy
 from mv_bandit_gym.agents.expexp import ExpExp
 from mv_bandit_gym.agents.mts import MTS
+from mv_bandit_gym.agents.mvimed import MVIMED
 from mv_bandit_gym.agents.mvlcb import MVLCB
 from mv_bandit_gym.agents.mvts import MVTS
 from mv_bandit_gym.agents.risk_neutral_ts import RiskNeutralTS
@@ -17,6 +18,7 @@ __all__ = [
     "BMVTS",
     "BY_NAME",
     "MTS",
+    "MVIMED",
     "MVLCB",
     "MVTS",
     "VTS",
@@ -34,6 +36,7 @@ BY_NAME: dict[str, type[Agent]] = {
     "vts": VTS,
     "mvts": MVTS,
     "mv-lcb": MVLCB,
+    "mv-imed": MVIMED,
     "mv-lcb-sani": SaniMVLCB,
     "bmvts": BMVTS,
     "expexp": ExpExp,

@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,9 @@ def whole(name: str, value: Any, low: int, high: int | None = None) -> int:
 
 def real(name: str, value: Any, low: float = -MAX_SIZE, high: float = MAX_SIZE) -> float:
     number = _plain(value)
-    if isinstance(number, int | float) and low <= number <= high:
-        return float(number)
+    with suppress(TypeError, OverflowError):
+        if not isinstance(number, str | bytes) and low <= float(number) <= high:
+            return float(number)
     raise ValueError(f"{name} is {shown(value)}: give a finite number from {low:g} to {high:g}.")
 
 

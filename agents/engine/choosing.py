@@ -75,3 +75,27 @@ def highest(arms: ArmTable, game: Game, rng: Generator, score: Callable[..., flo
         leader = contest[0]
     game.leader, game.bar, game.others = leader, second, game.rounds - arms[leader].pulls
     return leader
+
+
+@inlined
+def lowest(arms: ArmTable, rng: Generator) -> int:
+    """The arm with the lowest `arm.score`. Scores within 1e-7 tie, so that a change of unit cannot break a tie."""
+    least, contest = np.inf, NOBODY
+    for arm in arms:
+        least = min(least, arm.score)
+    for index in range(len(arms)):
+        if arms[index].score <= least + 1e-7:
+            contest = enter(contest, index, 0.0, rng)
+    return contest[0]
+
+
+@inlined
+def stay(arms: ArmTable, game: Game, index: int, pulls: int) -> int:
+    """Choose this arm for its next `pulls` pulls, unless another arm's reward comes in meanwhile."""
+    game.leader, game.until, game.others = index, game.rounds + pulls, game.rounds - arms[index].pulls
+    return index
+
+
+@inlined
+def staying(arms: ArmTable, game: Game) -> bool:
+    return game.rounds < game.until and game.rounds - arms[game.leader].pulls == game.others

@@ -56,9 +56,16 @@ GAME = np.dtype(
 )
 
 
+class _Record(np.record):
+    @property
+    def mean(self) -> Any:  # type: ignore[override]
+        """The field, which NumPy's method of this name would hide."""
+        return self["mean"]
+
+
 def blank(dtype: np.dtype, length: int) -> np.ndarray:
     """Zeroed records whose fields read as attributes in Python, as they do in compiled code."""
-    return np.zeros(length, np.dtype((np.record, dtype)))
+    return np.zeros(length, np.dtype((_Record, dtype)))
 
 
 @inlined

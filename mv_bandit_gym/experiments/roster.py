@@ -14,8 +14,8 @@ from mv_bandit_gym.agents import BY_NAME
 from mv_bandit_gym.arms import EmpiricalArms
 from mv_bandit_gym.jit import is_ours
 
-DEFAULT = ("mts", "vts", "mvts", "mv-lcb")
-DEFAULT_FOR_DATA = ("mvts", "uniform")
+DEFAULT = ("mts", "vts", "mvts", "mv-lcb", "mv-imed")
+DEFAULT_FOR_DATA = ("mv-imed", "mvts", "uniform")
 LEARNERS = ("ppo", "a2c", "dqn")
 
 

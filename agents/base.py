@@ -105,7 +105,7 @@ class Agent:
         """A row for each arm: its pulls, mean, variance and mean-variance, and an interval for the last."""
         from mv_bandit_gym.agents.report import report
 
-        return report(self.pulls, self.means, self.variances, self.rho, confidence)
+        return report(self._arms, self.rho, confidence)
 
     def save(self, path: PathLike) -> None:
         """Write a built-in agent to a JSON file, from which `mvb.agents.load` lets it go on exactly."""

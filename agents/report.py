@@ -5,27 +5,31 @@ import pandas as pd
 from scipy import special
 
 from mv_bandit_gym import checks
+from mv_bandit_gym.agents.engine.state import ArmTable
 
 
-def report(pulls: np.ndarray, means: np.ndarray, variances: np.ndarray, rho: float, confidence: float) -> pd.DataFrame:
-    """`low` and `high` bound the true mean-variance of a Gaussian arm. They are NaN until two rewards differ.
+def report(arms: ArmTable, rho: float, confidence: float) -> pd.DataFrame:
+    """`low` and `high` bound the arm's true mean-variance. They are NaN until two of its rewards differ.
 
-    The interval joins Student's for the mean and the chi-squared one for the variance, by the method of Zou and
-    Donner (2008): on each side, their distances from the estimates add in squares.
+    Student's interval for the mean and the chi-squared one for the variance are joined by adding their reaches in
+    squares, on each side. That suits Gaussian rewards. Where an arm's skew and kurtosis make the estimate noisier
+    than that, the interval is widened to match.
     """
-    tail = (1 - checks.confidence(confidence)) / 2
-    means, variances = (np.where(np.asarray(pulls) > 0, column, np.nan) for column in (means, variances))
-    freedom = np.where(variances > 0, np.asarray(pulls) - 1, np.nan)
-    squares = pulls * variances
-    unbiased = squares / freedom
+    tail, pulls = (1 - checks.confidence(confidence)) / 2, arms["pulls"].copy()
+    means, variances = (np.where(pulls > 0, arms[name], np.nan) for name in ("mean", "variance"))
+    freedom = np.where(variances > 0, pulls - 1, np.nan)
+    unbiased, least, most = (
+        arms["squares"] / divisor for divisor in (freedom, *(special.chdtri(freedom, p) for p in (tail, 1 - tail)))
+    )
     mean_reach = rho * special.stdtrit(freedom, 1 - tail) * np.sqrt(variances / freedom)
-    least, most = squares / special.chdtri(freedom, tail), squares / special.chdtri(freedom, 1 - tail)
+    excess = (arms["fourths"] - 2 * rho * arms["cubes"]) / (freedom + 1) - 3 * variances**2
+    widening = np.sqrt(1 + np.maximum(excess, 0) / (rho**2 * variances + 2 * variances**2))
     table = {
-        "pulls": np.array(pulls),
+        "pulls": pulls,
         "mean": means,
         "variance": variances,
         "mean_variance": rho * means - variances,
-        "low": rho * means - unbiased - np.hypot(mean_reach, most - unbiased),
-        "high": rho * means - unbiased + np.hypot(mean_reach, unbiased - least),
+        "low": rho * means - unbiased - widening * np.hypot(mean_reach, most - unbiased),
+        "high": rho * means - unbiased + widening * np.hypot(mean_reach, unbiased - least),
     }
     return pd.DataFrame(table).rename_axis("arm")

@@ -28,11 +28,5 @@ def read_csv(path: PathLike, texts: Iterable[str]) -> pd.DataFrame:
     """What `write_csv` wrote, exactly. `texts` names the columns of text."""
     texts = list(texts)
     numbers_only = {name: [""] for name in pd.read_csv(path, nrows=0) if name not in texts}
-    table = pd.read_csv(
-        path,
-        dtype=dict.fromkeys(texts, str),
-        keep_default_na=False,
-        na_values=numbers_only,
-        float_precision="round_trip",
-    )
+    table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values=numbers_only)
     return table.assign(**{name: table[name].str.removeprefix("'") for name in texts})

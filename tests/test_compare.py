@@ -76,7 +76,8 @@ def test_tables_equal_sums_over_logged_runs():
         wanted, curves = 2.3 * bad + pairs * bad * (steps - bad) / steps, results.curves(metric)
         assert curves["step"].iloc[[0, -1]].tolist() == [1, 300]
         np.testing.assert_allclose(curves["mean"], wanted.mean(0)[curves["step"] - 1])
-        np.testing.assert_allclose(curves["standard_error"], (wanted.std(0, ddof=1) / 20**0.5)[curves["step"] - 1])
+        errors = wanted.std(0, ddof=1) / 20**0.5  # exactly 0 at step 3, when each arm has had one pull
+        np.testing.assert_allclose(curves["standard_error"], errors[curves["step"] - 1], atol=1e-14)
         (row,), final = results.summary(metric).itertuples(), wanted[:, -1]
         assert [row.mean, row.standard_error, row.median, row.best_arm_share] == pytest.approx(
             [final.mean(), final.std(ddof=1) / 20**0.5, np.median(final), (played > 0).mean()]

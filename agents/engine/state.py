@@ -21,6 +21,8 @@ ARM = np.dtype(
         ("squares", "f8"),  # S, the sum of squared deviations
         ("variance", "f8"),  # S/T
         ("width", "f8"),  # 1/√T
+        ("cubes", "f8"),  # like S, but for the third and fourth powers; only `report` reads them
+        ("fourths", "f8"),
         # From here on: what the shortcuts remember. All zeros is a valid fresh start.
         ("due", "i8"),  # until when what follows holds; a reward sets it back to 0
         ("score", "f8"),  # see `choosing.highest`
@@ -96,6 +98,13 @@ def forget_shortcuts(arms: ArmTable, games: Any) -> None:
 
 def updating() -> Callable[..., int]:
     def update(arms: ArmTable, games: Any, index: int, reward: float) -> int:
+        # The higher moments come first, since they need the old S.
+        arm = arms[index]
+        count = arm.pulls + 1.0
+        step = (reward - arm.mean) / count
+        growth = step * step * count * (count - 1)
+        arm.fourths += step * (step * (growth * (count * count - 3 * count + 3) + 6 * arm.squares) - 4 * arm.cubes)
+        arm.cubes += step * (growth * (count - 2) - 3 * arm.squares)
         learn(arms, games[0], index, reward)
         return games[0].rounds
 

@@ -101,8 +101,9 @@ def compare(
 
 
 def _several(rho: Any) -> list[Any]:
-    several = isinstance(rho, Iterable) and not isinstance(rho, str) and getattr(rho, "ndim", 1) > 0
-    values = [checks.rho(value) for value in rho] if several else [rho]
+    if not isinstance(rho, Iterable) or isinstance(rho, str) or getattr(rho, "ndim", 1) == 0:
+        return [rho]
+    values = [checks.rho(value) for value in rho]
     if not values or len(set(values)) < len(values):
         raise ValueError(f"rho is {checks.shown(values)}: give at least one value, and each only once.")
     return values

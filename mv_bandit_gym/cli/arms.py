@@ -7,19 +7,22 @@ from typer import Option
 from mv_bandit_gym import checks
 from mv_bandit_gym.arms import Arms, EmpiricalArms
 from mv_bandit_gym.cli import options, tables
+from mv_bandit_gym.cli.data import DataFile, takes_data
 
 
+@takes_data
 def arms(
     arms: options.ArmsName = None,
     means: options.Means = None,
     variances: options.Variances = None,
     rho: Annotated[float | None, Option(help="The risk tolerance for the mean-variance and the gap.")] = None,
     out: options.Out = None,
+    data: DataFile | None = None,
 ) -> None:
     """Show which arm is best at each rho, in a table and a plot."""
     from mv_bandit_gym import risk_return, theory
 
-    chosen = options.arms_from(arms, means, variances)
+    chosen = options.arms_from(arms, means, variances, data)
     if not isinstance(chosen, Arms):
         raise ValueError(f"--arms is {arms!r}, which has new arms in each run: give a fixed set of arms.")
     if rho is not None or not isinstance(chosen, EmpiricalArms):

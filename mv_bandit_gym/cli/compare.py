@@ -8,10 +8,12 @@ from typer import Option
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.cli import options, tables
+from mv_bandit_gym.cli.data import DataFile, takes_data
 from mv_bandit_gym.problem import DEFAULT_HORIZON
 from mv_bandit_gym.regret import METRICS
 
 
+@takes_data
 def compare(
     agents: Annotated[
         list[str] | None,
@@ -28,7 +30,9 @@ def compare(
     arms: options.ArmsName = None,
     means: options.Means = None,
     variances: options.Variances = None,
-    rho: Annotated[list[str] | None, Option(metavar="X,Y,...", help="Risk tolerances. By default 1.")] = None,
+    rho: Annotated[
+        list[str] | None, Option(metavar="X,Y,...", help="Risk tolerances. By default 1; required with --data.")
+    ] = None,
     horizon: Annotated[int, Option(help="Steps in a run.")] = DEFAULT_HORIZON,
     runs: Annotated[int, Option(help="Runs of each agent at each rho.")] = 100,
     seed: options.Seed = 0,
@@ -38,10 +42,11 @@ def compare(
     out: options.Out = None,
     resume: options.Resume = False,
     progress: options.Progress = True,
+    data: DataFile | None = None,
 ) -> None:
     """Compare agents: print a table, and write figures and data."""
     metric = checks.choice("--metric", metric, METRICS)
-    chosen_arms = options.arms_from(arms, means, variances)
+    chosen_arms = options.arms_from(arms, means, variances, data)
     rhos = options.numbers("rho", ",".join(rho) if rho else None)
 
     from mv_bandit_gym.experiments import comparison, roster

@@ -14,6 +14,7 @@ from typer import Option
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.arms import RandomGaussianArms
+from mv_bandit_gym.cli.data import DataFile
 from mv_bandit_gym.problem import choose_arms
 
 ArmsName = Annotated[
@@ -43,7 +44,11 @@ def numbers(name: str, text: str | None) -> list[float] | None:
         raise ValueError(f"--{name} is {text!r}: give numbers with commas between them, such as 0.5,1,2.") from None
 
 
-def arms_from(name: str | None, means: str | None, variances: str | None) -> Any:
+def arms_from(name: str | None, means: str | None, variances: str | None, data: DataFile | None = None) -> Any:
+    if data:
+        if (name, means, variances) != (None, None, None):
+            raise ValueError("--data gives the arms, so drop --arms, --means and --variances.")
+        return data.read()
     arms: Any = name
     if name and name.startswith("random"):
         size = name.removeprefix("random:")

@@ -1,0 +1,42 @@
+"""The words by which columns and rows say what they are."""
+
+import re
+import unicodedata
+
+
+def folded(name: str) -> str:
+    """A name as lower-case words, so that `userId`, `User ID` and `<USER_ID>` are the same."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return " ".join(re.findall(r"[^\W_]+|#", name.casefold()))
+
+
+# These match the whole of a folded name.
+CALENDAR = "year", "quarter", "month", "week", "day", "time", "hour"  # from coarse to fine
+DATE = re.compile(
+    rf"(.* )?(dates?|datetime|timestamp|datum|fecha)( .*)?|{'|'.join(CALENDAR)}|.* at|ts|t|period|epoch|yyyymm(dd)?"
+    r"|jahr|monat"
+)
+ID = re.compile(
+    r"(.* )?(id|uuid|no|nr|#)|id .*|(user|order|session|customer|visitor|account|row|trial|run) ?(id|num|number)?"
+    r"|index|idx|n|obs|observation|step|round|episode|seed|key|code|number|permno|level \d"
+)
+VOLUME = re.compile(r"(.* )?(volume|volumen|wolumen|vol|shares traded)( .*)?")
+ARM = re.compile(r"(.* )?(arm|variant|variation|group|treatment|condition|action|bucket|ticker|symbol)( id| name)?")
+NOTE = re.compile(r"(.* )?(notes?|comments?|remarks?|weekday)|day of week")
+SUMMARY = re.compile(
+    r"(.* )?((sub)?totals?|average)( .*)?|((standard|std|st|annual\w*|monthly|daily|arithmetic|geometric) )*"
+    r"(sum|avg|mean|median|std|stdev|sd|dev|deviation|var|variance|volatility|sharpe|min|minimum|max|maximum|count"
+    r"|overall|summe|gesamt|mittelwert)( returns?| ratio)?"
+)
+
+# These are searched for in a name as it is written, where a ticker may stand beside them. The best price is first.
+_WORD = r"(?i)(?<![^\W_])(?:{})(?![^\W_])"
+_CLOSES = (
+    r"adj(?:usted)?[ ._]*close|close[ ._]*adj(?:usted)?|adjusted",
+    r"close/last|clos(?:e|ing)(?:[ _]price)?|schluss(?:kurs)?|zuletzt|zamkni[eę]cie|cierre|último|cl[oô]ture|dernier",
+    r"(?:px_)?last(?:[ _]price)?|price",
+)
+CLOSES = [re.compile(_WORD.format(words)) for words in _CLOSES]
+PRICE_FIELD = re.compile(
+    _WORD.format("|".join([*_CLOSES, "open|high|low|volume|dividends|splits|capital gains|change|repaired"]))
+)

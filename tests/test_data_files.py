@@ -69,6 +69,8 @@ SAME_AS_CLEAN = {
     "title that touches": "Returns,,\n" + CLEAN,
     "comments": "# made in 2024, by a script, from prices\n# second line\n" + CLEAN,
     "export details": "Report,Returns\nExported,2024-04-02\nRows,3\n" + CLEAN,
+    "a year as title": "2024\n" + CLEAN,
+    "a preamble with numbers": "Made from prices, in t-1, at the end\nof 1999, 2000, and so on.\n\n" + CLEAN,
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "units": wide(header="date,A,B\n,(%),(%)"),
     "group names": wide(header=",Funds,\ndate,A,B"),
@@ -87,6 +89,7 @@ SAME_AS_CLEAN = {
     "pandas index saved twice": wide("0,0", "1,1", "2,2", header=",Unnamed: 0,A,B"),
     "R": wide('"1"', '"2"', '"3"', header='"","A","B"'),
     "ids and volumes": wide("907,5000", "112,7000", "430,100", header="userId,Volume,A,B"),
+    "long codes": wide(4815162, 2342108, 9090127, header="cust,A,B"),
     "accounting": wide(rows=("$0.50,+1.5", "($1.25),3 €", "$2,0.75-")),
     "percent": wide(rows=("50%,150%", "−125%,300 %", "200%,-75%")),
     "no dates": "A,B\n0.5,1.5\n-1.25,3\n2,-0.75",
@@ -180,6 +183,7 @@ RIGHT = {
         {"AAA": UP_DOWN, "LOW": [0.2]},
     ),
     "prices with weekdays": ("Date,Day,P\n2024-01-03,Wed,110\n2024-01-02,Tue,100\n", PRICES, {"P": [0.1]}),
+    "a price beside its return": ("Date,Price,Return\n2024-01-02,100,\n2024-01-03,110,0.1\n", PRICES, {"Price": [0.1]}),
     "prices with no dates": ("P\n100\n110\n88\n", PRICES, {"P": UP_DOWN}),
     "prices as rewards": ("Close\n100\n110\n", {"prices": False}, {"Close": [100, 110]}),
     "true and false": ("variant,revenue\na,True\nb,FALSE\na,\na,false\nb,yes\n", LOG, {"a": [1, 0], "b": [0, 1]}),
@@ -244,6 +248,8 @@ REFUSED = {
     "bad first reward": ("variant,revenue\na,oops\na,1\nb,2\n", LOG, "Row 2, column 'revenue', has 'oops'"),
     "bad last reward": ("variant,revenue\na,1\nb,2\na,oops\n", LOG, "Row 4, column 'revenue', has 'oops'"),
     "bad cell far down": ("A,B\n" + "1,2\n\n-1,0\n" * 200 + "3,?\n", {}, "Row 602, column 'B'"),
+    "bad cell in a short table": ("week,A\nw1,1\nw2,oops\nw3,3\n", {}, "Row 3, column 'A', has 'oops'"),
+    "errors under the header": ("A\n#DIV/0!\n1\n-1\n", {}, "Row 2, column 'A', has '#DIV/0!'"),
     "infinity": ("A\n1\n-inf\n", {}, "Row 3, column 'A', has '-inf'"),
     "units": ("A,B\n1.2M,1\n900K,2\n", {}, "Row 2, column 'A', has '1.2M'"),
     "percent and not": ("A\n1.5%\n2.5\n", {}, "Row 3, column 'A', has '2.5', but another row has '1.5%'"),
@@ -275,6 +281,8 @@ REFUSED = {
     "unknown months": ("Stand,P\nMärz 2024,5\nFeber 2024,6\n", PRICES, "Prices need an order"),
     "a log": ("id,design,revenue\n1,a,5\n2,b,1\n3,a,2\n4,b,7\n", {}, "--arm design --reward revenue"),
     "a log of numbered arms": ("arm,reward\n0,5\n1,1\n0,2\n1,7\n", {}, "--arm arm --reward reward"),
+    "a log of doses": ("dose,y\n" + "5,0.5\n10,-1.5\n" * 10, {}, "--arm dose --reward y"),
+    "too many columns": ("A," * 10_002 + "\n1,2\n", {}, "limit of 10,000 arms"),
     "a log by its dates": ("date,shop,x\n2024-01-02,1,5\n2024-01-02,2,1\n", {}, "dates in 'date' repeat"),
     "which reward": ("variant,x,y\na,1,2\n", {"arm": "variant"}, "one of 'x', 'y'"),
     "labels nearly alike": ("variant,revenue\nNew,1\nnew,2\n", LOG, "both 'New' and 'new'"),
@@ -299,6 +307,37 @@ REFUSED = {
 def test_refusals_name_the_cause(read, content, options, message):
     with pytest.raises(ValueError, match=re.escape(message)):
         read(content, **options)
+
+
+LONG = "variant,revenue\n" + "a,1.5\nb,-2\n" * 3_000
+
+
+@pytest.mark.parametrize(
+    ("content", "extra"),
+    [
+        (LONG + "NA,4\n\na,\n", {"NA": [4]}),
+        ("Orders\n\n" + LONG.replace(",", ";").replace(".", ","), {}),
+        (LONG + "\nTotal,-1500\n\nSource: invented, all of it, today\n", {}),
+        (LONG + "c,$4\n", {"c": [4]}),
+        (LONG + "é,4\n", {"é": [4]}),
+        ((LONG + "é,4\n").encode("cp1252"), {"é": [4]}),
+        (LONG.encode("utf-16"), {}),
+    ],
+    ids=range(7),
+)
+def test_a_long_file_is_read_right_however_it_ends(read, monkeypatch, content, extra):
+    monkeypatch.setattr(sources, "START_BYTES", 5_000)
+    holds(read(content, **LOG), dict(sorted(({"a": [1.5] * 3_000, "b": [-2] * 3_000} | extra).items())))
+
+
+@pytest.mark.parametrize(
+    ("end", "message"),
+    [("a,1,5\n", "Row 6002 has more"), ("a,?\n", "Row 6002, column"), ("\nvariant,revenue\nc,1\nc,2\n", "2 tables")],
+)
+def test_a_fault_at_the_end_of_a_long_file_is_found(read, monkeypatch, end, message):
+    monkeypatch.setattr(sources, "START_BYTES", 5_000)
+    with pytest.raises(ValueError, match=message):
+        read(LONG + end, **LOG)
 
 
 def test_too_many_arms_are_refused_before_the_rest_is_parsed(read):

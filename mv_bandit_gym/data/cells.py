@@ -54,8 +54,14 @@ def amount(text: str, decimal: str) -> tuple[float, str] | None:
     return float(value / 100 if unit == "%" else value), unit
 
 
+def number(text: str) -> float | None:
+    """The number in `text`, with either decimal mark."""
+    found = amount(text, ".") or amount(text, ",")
+    return found[0] if found else None
+
+
 def is_number(text: str) -> bool:
-    return bool(amount(text, ".") or amount(text, ","))
+    return number(text) is not None
 
 
 def is_value(text: str) -> bool:

@@ -42,11 +42,11 @@ def find_header(block: Block, header: int | None, wanted: Iterable[str]) -> Head
     wanted = set(map(folded, wanted))
     best = max(heads, key=lambda row: (len(wanted & set(map(folded, row.cells))), len(set(_names(row))), row.number))
     levels = [row for row in heads if abs(row.number - best.number) <= 1 and len(row.cells) == len(best.cells)]
-    levels = [row for row in levels if any(_names(row)[1:])][-2:]
+    levels = [row for row in levels if any(_names(row)[1:]) and (row is levels[0] or len(row.filled) > 1)][-2:]
     repeats = len(set(best.filled)) < len(best.filled)
     download = any(2 * sum(bool(PRICE_FIELD.search(cell)) for cell in row.filled) > len(row.filled) for row in levels)
     if len(levels) < 2 or not (repeats or download):
-        return Header(best.cells, _after(above[-1] if above[-1] in heads else best))
+        return Header(best.cells, _after(above[-1] if _is_units(above[-1]) else best))
     return Header(_joined(levels[0], levels[1], above[-1]), _after(above[-1]))
 
 
@@ -60,7 +60,9 @@ def _joined(upper: Row, lower: Row, last: Row) -> list[str]:
 
 
 def _is_data(row: Row, sample: list[Row]) -> bool:
-    """Whether a row with no value is a log's first, with its reward bad or missing: it has a label that recurs."""
+    """Whether a row with no value is data that is bad or missing: it has a spreadsheet error or a recurring label."""
+    if any(re.fullmatch(r"#[A-Z/0]+[!?]", cell) for cell in row.cells):
+        return True
     texts = [(place, cell) for place, cell in enumerate(row.cells) if is_text(cell)]
     recurring = [pair for pair in texts if any(pair in enumerate(below.cells) for below in sample)]
     return bool(recurring) and len(texts) - len(recurring) <= 1
@@ -72,6 +74,10 @@ def _after(row: Row) -> Row:
 
 def _names(row: Row) -> list[str]:
     return ["" if _UNIT.fullmatch(cell) else cell for cell in row.cells]
+
+
+def _is_units(row: Row) -> bool:
+    return 2 * sum(map(bool, _names(row))) <= len(row.filled)
 
 
 def _names_with_numbers(sample: list[Row]) -> bool:

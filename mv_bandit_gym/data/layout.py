@@ -16,7 +16,6 @@ from mv_bandit_gym.data.cells import is_text, is_value, label
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 _SAMPLE_ROWS = 100
 _MOST_ROWS_ABOVE = 5_000
-_MOST_COLUMNS = 10 * checks.MAX_ARMS  # a price download has several for each arm
 
 
 class Row(NamedTuple):
@@ -47,9 +46,12 @@ class Block:
 
     @property
     def is_details(self) -> bool:
-        """Whether it is only a short list such as `Exported,2024-01-31`, which describes the file."""
-        keys = {row.filled[0] for row in self.sample if len(row.filled) <= 2 and is_text(row.filled[0])}
-        return len(keys) == len(self.sample) < 30
+        """Whether it only describes the file, as `Exported,2024-01-31` or a title with a number in it does."""
+        rows = [row.filled for row in self.sample]
+        if len(rows) == 1 and len(rows[0]) == 1:
+            return not any(row.heads(self.sample[0]) for row in self.above)
+        short = len(rows) < 3 or (len(rows) < 30 and max(map(len, rows)) <= 2)
+        return short and len({row[0] for row in rows if is_text(row[0])}) == len(rows)
 
 
 def find_separator(text: str) -> str:
@@ -92,7 +94,7 @@ def find_blocks(text: str, separator: str, header: int | None) -> list[Block]:
         if len(block.sample) < _SAMPLE_ROWS:
             block.sample.append(row)
         else:
-            block.end = _next_empty_row(text, separator, row.end)
+            block.end = _next_break(text, separator, row.end)
             if block.end < len(text):
                 rows = _rows(text, separator, block.end, row.number + text.count("\n", row.start, block.end))
             else:
@@ -103,12 +105,13 @@ def find_blocks(text: str, separator: str, header: int | None) -> list[Block]:
 
 
 def _starts_anew(block: Block, words: list[Row], row: Row) -> bool:
-    if not block.sample or not words:
+    if not block.sample or not any(each.heads(row) for each in words):
         return False
-    if block.is_details and len(row.filled) > 2:
+    if not all(each.filled for each in words):
         return True
-    after_break = block.is_details or not all(each.filled for each in words)
-    return after_break and any(each.heads(row) for each in words)
+    # With no empty row between them, a header differs from a row of bad cells only by what follows it.
+    unlike = is_value(row.filled[0]) or len(row.filled) > max(len(each.filled) for each in block.above + block.sample)
+    return unlike and block.is_details
 
 
 def _close(block: Block, words: list[Row]) -> list[Row]:
@@ -127,16 +130,19 @@ def _rows(text: str, separator: str, position: int, number: int) -> Iterator[Row
 
     start = position
     for count, cells in enumerate(csv.reader(lines(), delimiter=separator, skipinitialspace=True), number):
-        if len(cells) > _MOST_COLUMNS:
-            raise ValueError(f"Row {count} has {len(cells):,} cells, over the limit of {_MOST_COLUMNS:,}: keep fewer.")
+        if len(cells) - cells.count("") > checks.MAX_ARMS + 1:  # one may hold dates
+            raise ValueError(f"Row {count} has more cells than the limit of {checks.MAX_ARMS:,} arms: keep fewer.")
         yield Row(count, start, position, [label(cell) for cell in cells])
         start = position
 
 
-def _next_empty_row(text: str, separator: str, start: int) -> int:
+def _next_break(text: str, separator: str, start: int) -> int:
+    """Where the next empty row is, of those that are not followed by a plain number, which would be more data."""
+    mark = re.escape(separator)
+    number = re.compile(rf"(?:[^\n]*?{mark})?? *-?\d++\.?\d*+ *[{mark}\r\n]")
     quotes, position = 0, start
-    for match in re.compile(rf"\n[ \r{re.escape(separator)}]*+\n").finditer(text, start - 1):
+    for match in re.compile(rf"\n[ \r{mark}]*+\n[\s{mark}]*+").finditer(text, start - 1):
         quotes, position = quotes + text.count('"', position, match.start()), match.start() + 1
-        if quotes % 2 == 0:  # or else it is inside a cell
+        if quotes % 2 == 0 and not number.match(text, match.end()):  # an odd count is inside a cell
             return position
     return len(text)

@@ -16,7 +16,7 @@ def closing_columns(table: Table, columns: list[int]) -> list[tuple[str, int]]:
     """Each instrument's name and its best column: `Adj Close`, else `Close`. A table of plain prices stays whole."""
     names = {column: table.names[column] for column in columns}
     bare = {re.sub(r"^\d ", "", folded(name)) for name in names.values()}
-    single = {"open", "high", "low"} <= bare
+    single = {"open", "high", "low"} <= bare or "price" in bare
     best: dict[str, tuple[int, int]] = {}
     for column, name in names.items():
         for rank, close in enumerate(CLOSES if single else CLOSES[:2]):  # `Price` alone may be part of any name

@@ -7,12 +7,13 @@ import pandas as pd
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.arms import EmpiricalArms
-from mv_bandit_gym.data import shapes
+from mv_bandit_gym.data.log import arm_labels, log_records
 from mv_bandit_gym.data.messages import listing
 from mv_bandit_gym.data.options import Options
 from mv_bandit_gym.data.prices import refuse_prices
 from mv_bandit_gym.data.sources import load
 from mv_bandit_gym.data.table import Table
+from mv_bandit_gym.data.wide import wide_records
 
 
 class Reading(NamedTuple):
@@ -68,12 +69,12 @@ def read(source: Any, options: Options) -> Reading:
 def _read(source: Any, options: Options) -> Reading:
     def preview(start: Table) -> None:
         if options.arm is not None:
-            shapes.arm_labels(start, start.find("arm", options.arm))
+            arm_labels(start, start.find("arm", options.arm))
 
     table = load(source, options, preview)
     arm = None if options.arm is None else table.find("arm", options.arm)
     table.drop_summary(arm)
-    records = shapes.wide(table, options) if arm is None else shapes.log(table, options, arm)
+    records = wide_records(table, options) if arm is None else log_records(table, options, arm)
 
     empty = [record.name for record in records if not len(record.values)]
     records = [record for record in records if len(record.values)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,15 @@ from mv_bandit_gym.data.vocabulary import SUMMARY, folded
 
 _FILLERS = -0.9999, -99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999, -999999, 999, 9999, 99999, 999999
 _MOST_SUMMARY_ROWS = 40
+
+
+class Record(NamedTuple):
+    """One arm's values, and the column that they came from."""
+
+    name: str
+    column: int
+    values: np.ndarray
+    gaps: int
 
 
 @dataclass
@@ -57,8 +66,8 @@ class Table:
         series = self.frame[column]
         values = series.to_numpy(float, na_value=np.nan) if series.dtype.kind in "biuf" else self._parsed(column)
         for marker in self.missing or ():
-            if number := cells.amount(marker, ".") or cells.amount(marker, ","):
-                values = np.where(values == number[0], np.nan, values)
+            if (number := cells.number(marker)) is not None:
+                values = np.where(values == number, np.nan, values)
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
         if max(-low, high) > checks.MAX_SIZE:
             raise self._not_a_number(int(np.nanargmax(np.abs(values))), column)
@@ -95,6 +104,9 @@ class Table:
 
     def _not_a_number(self, row: int, column: int) -> ValueError:
         marker = cells.label(self.frame[column].iloc[row])[:40]
+        if cells.is_number(marker) and not cells.amount(marker, self.decimal or "."):
+            complaint = f"but the decimal mark is {self.decimal or '.'!r}: correct it, or pass decimal (--decimal)"
+            return self.refuse(row, column, complaint)
         cure = passing(missing=[*(self.missing or ()), marker])
         return self.refuse(row, column, f"which is not a usable number: correct it or, if it marks a gap, pass {cure}")
 

@@ -1,18 +1,20 @@
 """Putting a table's rows in the order of their dates."""
 
+import re
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
+from mv_bandit_gym import checks
 from mv_bandit_gym.data import dates
 from mv_bandit_gym.data.columns import Role
 from mv_bandit_gym.data.table import Table
 from mv_bandit_gym.data.vocabulary import CALENDAR, folded
 
 
-def date_columns(table: Table, roles: dict[int, Role], column: int) -> tuple[int, ...]:
-    """The columns that date this one, coarsest first: the nearest on its left, with those that touch it."""
-    dated = [place for place, role in roles.items() if role is Role.DATES]
+def date_columns(table: Table, dated: list[int], column: int) -> tuple[int, ...]:
+    """Of the `dated` columns, the nearest on this one's left and those that touch it, coarsest first."""
     found = [place for place in dated if place < column][-1:] or dated[-1:]
     while found and found[0] - 1 in dated:
         found.insert(0, found[0] - 1)
@@ -52,3 +54,16 @@ class Timeline:
             )
             raise self.table.refuse(rows[orders[0][same.argmax() + 1]], self.columns[0], complaint)
         return rows[orders[0]]
+
+
+def require_order(table: Table, roles: dict[int, Role]) -> None:
+    """With no dates, prices are taken from the top down, unless some text may be dates in an unknown spelling."""
+    for column, role in roles.items():
+        sample = table.sample(column) if role in (Role.TEXT, Role.UNNAMED, Role.IDS) else []
+        numbers = pd.to_numeric(pd.Series(sample), errors="coerce")
+        if sample and all(re.search(r"\d", text) for text in sample) and not numbers.is_monotonic_increasing:
+            raise ValueError(
+                f"Prices need an order, and column {table.name(column)!r} (such as {checks.shown(sample[0])}) gives "
+                "none: write dates like 2024-01-31, or delete that column and put the oldest price first."
+            )
+    table.notes.append("There are no dates, so the first row is taken as the oldest.")

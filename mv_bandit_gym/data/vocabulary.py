@@ -21,7 +21,9 @@ ID = re.compile(
     r"|index|idx|n|obs|observation|step|round|episode|seed|key|code|number|permno|level \d"
 )
 VOLUME = re.compile(r"(.* )?(volume|volumen|wolumen|vol|shares traded)( .*)?")
-ARM = re.compile(r"(.* )?(arm|variant|variation|group|treatment|condition|action|bucket|ticker|symbol)( id| name)?")
+ARM = re.compile(
+    r"(.* )?(arm|variant|variation|group|treatment|treated|condition|action|bucket|ticker|symbol)( id| name)?"
+)
 NOTE = re.compile(r"(.* )?(notes?|comments?|remarks?|weekday)|day of week")
 SUMMARY = re.compile(
     r"(.* )?((sub)?totals?|average)( .*)?|((standard|std|st|annual\w*|monthly|daily|arithmetic|geometric) )*"

@@ -182,6 +182,7 @@ RIGHT = {
         PRICES,
         {"AAA": UP_DOWN, "LOW": [0.2]},
     ),
+    "quarters": ("q,P\n2024Q1,88\n2023Q4,110\n2023Q3,100\n", PRICES, {"P": UP_DOWN}),
     "prices with weekdays": ("Date,Day,P\n2024-01-03,Wed,110\n2024-01-02,Tue,100\n", PRICES, {"P": [0.1]}),
     "a price beside its return": ("Date,Price,Return\n2024-01-02,100,\n2024-01-03,110,0.1\n", PRICES, {"Price": [0.1]}),
     "prices with no dates": ("P\n100\n110\n88\n", PRICES, {"P": UP_DOWN}),

@@ -79,8 +79,9 @@ def _read(source: Any, options: Options) -> Reading:
     empty = [record.name for record in records if not len(record.values)]
     records = [record for record in records if len(record.values)]
     if not records or (empty and options.columns):
-        need = "two prices" if options.prices else "a value"
-        raise ValueError(f"An arm needs at least {need}, and {listing(empty) or 'the table'} has too few.")
+        need = "two prices" if options.prices else "one value"
+        cause = f"There is too little data for {listing(empty)}" if empty else "No row names an arm"
+        raise ValueError(f"{cause}: each arm needs at least {need}.")
     if empty:
         table.notes.append(f"Arms left out for having no values: {listing(empty)}.")
     values = {record.name: record.values for record in records}

@@ -28,10 +28,10 @@ def find_header(block: Block, header: int | None, wanted: Iterable[str]) -> Head
         return Header(block.above[0].cells, _after(block.above[0]))
 
     above = [row for row in block.above if row.filled]
-    while len(above) > 1 and _is_data(above[-1], block.sample):
+    while len(above) > 1 and block.claims(above[-1]):
         above.pop()
     heads = [row for row in above if any(row.heads(below) for below in block.sample[:10])]
-    if _names_with_numbers(block.sample) and all(len(row.filled) < len(top.filled) for row in heads):
+    if _names_with_numbers(block.sample) and all(row.reach < top.reach for row in heads):
         return Header(top.cells, block.sample[1])
     if not heads:
         raise ValueError(
@@ -57,15 +57,6 @@ def _joined(upper: Row, lower: Row, last: Row) -> list[str]:
         merged = one or merged  # a merged cell has its text only at its left end
         names.append(three or (f"{merged} {two}".strip() if two else one))
     return names
-
-
-def _is_data(row: Row, sample: list[Row]) -> bool:
-    """Whether a row with no value is data that is bad or missing: it has a spreadsheet error or a recurring label."""
-    if any(re.fullmatch(r"#[A-Z/0]+[!?]", cell) for cell in row.cells):
-        return True
-    texts = [(place, cell) for place, cell in enumerate(row.cells) if is_text(cell)]
-    recurring = [pair for pair in texts if any(pair in enumerate(below.cells) for below in sample)]
-    return bool(recurring) and len(texts) - len(recurring) <= 1
 
 
 def _after(row: Row) -> Row:

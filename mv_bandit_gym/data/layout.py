@@ -1,6 +1,6 @@
 """Finding the tables in a text, among its titles, notes and empty rows.
 
-Only the first rows of a table, and those after an empty row, are looked at here. pandas reads the rest.
+Only the first rows of a table, and the words after an empty row, are looked at here. pandas reads the rest.
 """
 
 import csv
@@ -28,6 +28,10 @@ class Row(NamedTuple):
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
 
+    @property
+    def reach(self) -> int:
+        return max((place for place, cell in enumerate(self.cells) if cell), default=-1)
+
     def heads(self, below: "Row") -> bool:
         """Whether this could be the header of `below`. One cell alone above several is a title."""
         named = any(is_text(name) and is_value(cell) for name, cell in zip(self.cells, below.cells, strict=False))
@@ -52,6 +56,14 @@ class Block:
             return not any(row.heads(self.sample[0]) for row in self.above)
         short = len(rows) < 3 or (len(rows) < 30 and max(map(len, rows)) <= 2)
         return short and len({row[0] for row in rows if is_text(row[0])}) == len(rows)
+
+    def claims(self, row: Row) -> bool:
+        """Whether a row with no value is bad or missing data: it has a spreadsheet error, or one of the labels."""
+        if any(re.fullmatch(r"#[A-Z/0]+[!?]", cell) for cell in row.cells):
+            return True
+        texts = [(place, cell) for place, cell in enumerate(row.cells) if is_text(cell)]
+        labels = [pair for pair in texts if any(pair in enumerate(each.cells) for each in self.sample)]
+        return bool(labels) and len(texts) - len(labels) <= 1
 
 
 def find_separator(text: str) -> str:
@@ -105,7 +117,7 @@ def find_blocks(text: str, separator: str, header: int | None) -> list[Block]:
 
 
 def _starts_anew(block: Block, words: list[Row], row: Row) -> bool:
-    if not block.sample or not any(each.heads(row) for each in words):
+    if not block.sample or not any(each.heads(row) and not block.claims(each) for each in words):
         return False
     if not all(each.filled for each in words):
         return True

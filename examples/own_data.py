@@ -25,7 +25,11 @@ for arm, low, high in mvb.theory.best_ranges(arms):
 # At ρ = 0.1, one more point of mean return (0.01) makes up for 0.001 more variance.
 results = mvb.compare(arms=arms, rho=0.1, horizon=5_000, runs=100, seed=0)
 print(f"\n{results}\n")
-print(results.paired("mv-imed", "uniform")[["ratio", "ratio_low", "ratio_high"]].round(2).to_string(index=False))
+paired = results.paired("mv-imed", "uniform").iloc[0]
+print(
+    f"MV-IMED has {paired.ratio:.0%} of the regret of uniform play "
+    f"(95% interval: {paired.ratio_low:.0%} to {paired.ratio_high:.0%})."
+)
 
 results.plot()
 results.plot_pulls()

@@ -189,6 +189,8 @@ RIGHT = {
     "prices as rewards": ("Close\n100\n110\n", {"prices": False}, {"Close": [100, 110]}),
     "true and false": ("variant,revenue\na,True\nb,FALSE\na,\na,false\nb,yes\n", LOG, {"a": [1, 0], "b": [0, 1]}),
     "numeric labels": ("variant,revenue\n10,1\n2,0\n10,0\n02,1\n", LOG, {"02": [1], "2": [0], "10": [1, 0]}),
+    "numbered arms": ("variant,revenue\n10,1\n0,0\n,5\n10,2\n", LOG, {"0": [0], "10": [1, 2]}),
+    "versions": ("variant,revenue\n1.1,1\n1.10,0\n", LOG, {"1.1": [1], "1.10": [0]}),
     "labels like gaps": ("variant,revenue\nNA,1\nNone,2\n,9\nNA,3\n", LOG, {"NA": [1, 3], "None": [2]}),
     "labels spaced and accented": ("variant,revenue\n é ,1\ne\u0301,2\n", LOG, {"é": [1, 2]}),
     "first reward missing": ("variant,revenue\na,\nb,NA\na,1\nb,2\n", LOG, {"a": [1], "b": [2]}),

@@ -11,15 +11,15 @@ from mv_bandit_gym.data.cells import label
 class Options:
     def __init__(
         self,
-        columns: Any = None,
-        arm: Any = None,
-        reward: Any = None,
-        prices: bool | None = None,
-        table: int | str | None = None,
-        header: int | None = None,
-        missing: Any = None,
-        decimal: str | None = None,
-        encoding: str | None = None,
+        columns: Any,
+        arm: Any,
+        reward: Any,
+        prices: Any,
+        table: Any,
+        header: Any,
+        missing: Any,
+        decimal: Any,
+        encoding: Any,
     ) -> None:
         if prices not in (None, True, False):
             raise ValueError(f"prices is {checks.shown(prices)}: give True or False.")

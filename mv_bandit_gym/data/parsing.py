@@ -39,9 +39,10 @@ class Parser:
         self.decimal = options.decimal or cells.decimal_mark(sample, doubt_points=self.block.separator == ";")
         self.width = max(map(len, [self.names, *rows]))
         labels = matches(self.names, options.arm) if options.arm else []
-        # Categories are quicker, but if all are numbers then pandas makes one label of 1.1 and 1.10.
-        worded = any(cells.is_text(cell) for row in rows for column, cell in enumerate(row) if column in labels)
-        self.types = dict.fromkeys(labels, "category" if worded else object)
+        # Categories are quicker, but pandas turns them into numbers if it can, and would make 1.1 of 1.10.
+        seen = {cell for row in rows for column, cell in enumerate(row) if column in labels and cell}
+        safe = any(map(cells.is_text, seen)) or all(re.fullmatch(r"0|[1-9]\d{0,8}", cell) for cell in seen)
+        self.types = dict.fromkeys(labels, "category" if safe else object)
 
     def table(self, path: Path | None = None) -> Table:
         """The table in the text or, given the `path` of a file that starts with that text, in all of the file."""

@@ -34,6 +34,8 @@ def plot(arms: Arms, rho: float | None = None, path: PathLike | None = None) -> 
             bars.plot(np.clip([low, high], left, right), [row, row], color=blue, linewidth=9, solid_capstyle="butt")
         bars.set_yticks(range(len(front)), [literal(arms.names[arm]) for arm in front])
         bars.set(title="The best arm at each ρ", xlabel="risk tolerance ρ", ylabel="arm", xscale="log")
+        bars.xaxis.set_major_formatter("{x:g}")
+        bars.tick_params(axis="x", which="minor", labelbottom=False)
         bars.set(xlim=(left, right), ylim=(-0.7, len(front) - 0.3))
 
         if rho is not None:

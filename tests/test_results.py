@@ -105,10 +105,9 @@ def test_a_ratio_over_a_mean_that_may_be_zero_is_unbounded():
 
 def test_curves_are_drawn_with_bands_labels_and_steady_colours(results):
     figure = results.plot(metric="regret")
-    for axes, rho in zip(figure.axes, [0, 1, 100], strict=True):
+    for axes, (_, rows) in zip(figure.axes, results.summary("regret").groupby("rho"), strict=True):
         assert (axes.get_xlabel(), axes.get_ylabel(), len(axes.collections)) == ("step", "regret", 3)
-        wanted = results.summary("regret").query("rho == @rho")["mean"]
-        assert [line.get_ydata()[-1] for line in axes.lines] == pytest.approx(wanted.tolist())
+        assert [line.get_ydata()[-1] for line in axes.lines] == pytest.approx(rows["mean"].tolist())
     colours = {tuple(line.get_color() for line in axes.lines) for axes in [*figure.axes, *results.plot_rho().axes]}
     assert colours == {("#0072B2", "#CC79A7", "#888888")}
     heights = [bar.get_height() for bar in results.plot_pulls().axes[0].patches]

@@ -60,7 +60,7 @@ GAME = np.dtype(
 
 class _Record(np.record):
     @property
-    def mean(self) -> Any:  # type: ignore[override]
+    def mean(self) -> Any:
         """The field, which NumPy's method of this name would hide."""
         return self["mean"]
 

@@ -43,11 +43,12 @@ class MVIMED(IndexAgent):
         # A rival's index is the evidence that it is worse, plus a charge for its pulls and for what they cost.
         for arm in arms:
             gap, variance = (arm.score - best) * unit, max(shrunk_variance(arm, prior), least_variance)
-            evidence = (arm.pulls + 1) * divergence(0.0, variance, gap - variance, rho)
+            slope = abs(rho - spent * (arm.mean - centre))  # what a change of mean is worth, with the charge for moving
+            evidence = arm.pulls * divergence(0.0, variance, gap - variance, slope)
             cost, error = gap + 2 * (arm.mean - leader.mean) ** 2, sqrt(variance * (rho**2 + 2 * variance)) * arm.width
             arm.score = evidence + log(arm.pulls * sqrt(1 + cost / error))
         time_left = (1 - spent) / spent**0.25 if spent else 1.0
-        leader.score = log(leader.pulls * time_left / 2)
+        leader.score = log(leader.pulls * time_left / 3)
 
         chosen = lowest(arms, rng)
         return stay(arms, game, chosen, 1 + arms[chosen].pulls // 16)

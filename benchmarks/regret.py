@@ -35,12 +35,12 @@ SUITES |= {
 TERMS = {
     "the prior's pull on the leader and the gaps": ("move - shrunk_variance(arm, prior)", "move - arm.variance"),
     "the prior in a rival's variance": ("max(shrunk_variance(arm, prior),", "max(arm.variance, 1e-12 * prior,"),
-    "the charge for moving": ("spent * move**2", "0"),
+    "the charge for moving, and its slope": ("spent * move**2", "0", "variance, slope)", "variance, rho)"),
     "the floor on a rival's variance": ("least_variance)", "0.0)"),
-    "the extra pull, T + 1": ("(arm.pulls + 1) * divergence", "arm.pulls * divergence"),
+    "the slope, with ρ in its place": ("variance, slope)", "variance, rho)"),
     "the cost of a pull": ("sqrt(1 + cost / error)", "1"),
     "the time left": ("leader.pulls * time_left", "leader.pulls"),
-    "the halving": ("time_left / 2", "time_left"),
+    "the division by 3": ("time_left / 3", "time_left"),
     "staying": ("1 + arms[chosen].pulls // 16", "1"),
 }
 
@@ -49,10 +49,11 @@ def without_horizon(n_arms, rho, *, horizon, seed):
     return MVIMED(n_arms, rho, seed=seed)
 
 
-def edited(old, new):
+def edited(*edits):
     source = inspect.getsource(mvimed)
-    assert source.count(old) == 1, old
-    source = source.replace(old, new)
+    for old, new in zip(edits[::2], edits[1::2], strict=True):
+        assert source.count(old) == 1, old
+        source = source.replace(old, new)
     name = f"{mvimed.__name__}_{hashlib.sha256(source.encode()).hexdigest()}"  # a name of ours, so it runs compiled
     module = sys.modules[name] = types.ModuleType(name)
     exec(source, vars(module))
@@ -106,18 +107,32 @@ def details(pairs):
 
 
 def agents():
-    details(("mv-imed", suite) for suite in MAIN)
+    details((MVIMED, suite) for suite in MAIN)
     for metric, heading in enumerate(["`pseudo_regret`", "`expected_regret`"]):
 
         def cell(agent, suite, metric=metric):
-            fits = agent != "bmvts" or suite == "bernoulli"
+            fits = not agent.binary_rewards or suite == "bernoulli"
             return with_interval(finals(agent, suite)[metric], finals("mvts", suite)[metric]) if fits else ""
 
-        table([heading, *MAIN], ([name, *(cell(name, suite) for suite in MAIN)] for name in BY_NAME if name != "mvts"))
+        table(
+            [heading, *MAIN], ([name, *(cell(cls, s) for s in MAIN)] for name, cls in BY_NAME.items() if name != "mvts")
+        )
 
 
 def horizons():
-    details([*(("mv-imed", suite) for suite in SUITES if suite not in MAIN), *((without_horizon, s) for s in MAIN[:2])])
+    details([*((MVIMED, suite) for suite in SUITES if suite not in MAIN), *((without_horizon, s) for s in MAIN[:2])])
+
+
+def locked(cls):
+    """The share of runs that mostly miss the best arm, after its first reward is 3.5 standard deviations low."""
+
+    def unlucky(n_arms, rho, **keywords):
+        agent = cls(n_arms, rho, **keywords)
+        agent.update(0, 0.7 - 3.5 * 0.5**0.5)
+        return agent
+
+    problem = {"means": [0.7, 0.5, 0.3], "variances": [0.5] * 3, "horizon": 20_000}
+    return (mvb.compare([unlucky], **problem, runs=1000, progress=False).tables["runs"]["best_arm_share"] < 0.5).mean()
 
 
 def terms():
@@ -127,8 +142,10 @@ def terms():
         ratios = finals(agent, suite)[0].mean(1) / finals("mvts", suite)[0].mean(1)
         return f"{geometric(ratios):.3f} / {ratios.max():.2f}"
 
-    variants = {"nothing": "mv-imed"} | {term: edited(*edit) for term, edit in TERMS.items()}
-    table(["Without", *suites], ([term, *(cell(agent, s) for s in suites)] for term, agent in variants.items()))
+    variants = {"nothing": MVIMED} | {term: edited(*edit) for term, edit in TERMS.items()}
+    rows = ([term, *(cell(cls, s) for s in suites), f"{locked(cls):.1%}"] for term, cls in variants.items())
+    table(["Without", *suites, "locked"], rows)
+    print(f"\nMVTS is locked in {locked(BY_NAME['mvts']):.1%}.")
 
 
 def losses():

@@ -58,7 +58,7 @@ GAME = np.dtype(
 )
 
 
-class _Record(np.record):
+class _Record(np.record):  # type: ignore[misc]
     @property
     def mean(self) -> Any:
         """The field, which NumPy's method of this name would hide."""

@@ -14,6 +14,7 @@ from functools import cache
 
 import numpy as np
 from instances import KINDS, PAPER_RHOS, RHOS, random_arms
+from tables import table
 
 import mv_bandit_gym as mvb
 from mv_bandit_gym.agents import BY_NAME, MVIMED, mvimed
@@ -81,12 +82,6 @@ def with_interval(ours, theirs):
     weights = np.random.default_rng(0).multinomial(runs, np.full(runs, 1 / runs), 1000)
     low, high = np.quantile(geometric((weights @ ours.T) / (weights @ theirs.T)), [0.025, 0.975])
     return f"{geometric(ours.mean(1) / theirs.mean(1)):.3f} ({low:.3f} to {high:.3f})"
-
-
-def table(headings, rows):
-    print("", "| " + " | ".join(headings) + " |", "|---" * len(headings) + "|", sep="\n")
-    for row in rows:
-        print("| " + " | ".join(row) + " |", flush=True)
 
 
 def details(pairs):

@@ -64,6 +64,8 @@ def panels(
     count: int, path: PathLike | None, size: tuple[float, float] = (5.0, 3.8), columns: int = 3
 ) -> Iterator[tuple[Figure, list[Any]]]:
     """A figure and its axes to draw on. It is then saved to `path` or, with no path, left open in pyplot."""
+    if path is not None and not Path(path).suffix:
+        raise ValueError(f"path is {str(path)!r}: give a file name that ends in a format, such as .png, .svg or .pdf.")
     if path is not None and Path(path).exists():
         raise ValueError(
             f"{path} exists, and nothing is overwritten: choose another path, or call the figure's savefig."
@@ -81,7 +83,7 @@ def panels(
         yield figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
         if path is not None:
             with atomic(path) as file:
-                figure.savefig(file, format=Path(path).suffix[1:] or "png", dpi=120)
+                figure.savefig(file, format=Path(path).suffix[1:], dpi=120)
 
 
 def legend(figure: Figure, lines: dict[str, dict[str, Any]], extra: Iterable[tuple[Any, str]] = ()) -> None:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from mv_bandit_gym.cli import arms, compare, reproduce
+from mv_bandit_gym.cli import arms, compare, course, reproduce
 
 app = typer.Typer(
     help="Risk-aware bandits: compare agents, reproduce the paper, and more.",
@@ -16,6 +16,8 @@ app = typer.Typer(
 app.command()(compare.compare)
 app.command()(reproduce.reproduce)
 app.command()(arms.arms)
+app.command()(course.assignment)
+app.command()(course.grade)
 
 
 def main() -> None:

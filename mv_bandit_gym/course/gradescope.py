@@ -1,0 +1,16 @@
+"""What the zip's `run_autograder` runs: `python -m mv_bandit_gym.course.gradescope ROOT [USER]`."""
+
+import sys
+from pathlib import Path
+
+from mv_bandit_gym.course.grading import grade
+from mv_bandit_gym.course.variant import Course
+
+
+def main(root: str, user: str | None = None) -> None:
+    course = Course.load(Path(root, "source", "secret.json"))
+    grade(Path(root, "submission"), course, user).write_json(Path(root, "results", "results.json"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,20 @@
+"""What a check finds, and naming the slip behind a wrong answer."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from mv_bandit_gym.course.formulas import HINTS, Slip
+
+
+class Verdict(NamedTuple):
+    share: float  # of the part's marks
+    text: str
+    leaderboard: float | None = None
+
+
+def diagnose(fits: Callable[[Slip], bool], slips: Iterable[str], symptom: Callable[[], str]) -> Verdict:
+    """Full marks if the right formula fits the answers. If not, the symptom and the first slip that does fit."""
+    if fits(None):
+        return Verdict(1, "Correct.")
+    hint = next((f" Likely mistake: {HINTS[slip]}" for slip in slips if fits(slip)), "")
+    return Verdict(0, symptom() + hint)

@@ -1,0 +1,132 @@
+"""The program that runs a student's code. It knows nothing of the course, and imports nothing of this package.
+
+Requests and replies are lines of JSON. The first request holds the source and the memory limit. A later one either
+starts a task's clock or is a list of calls:
+
+- `[null, name, arguments]` calls a function;
+- `[target, name, arguments, keywords]` builds an object, and keeps it under the number `target`;
+- `[target, name, arguments]` calls a method of that object.
+"""
+
+import __future__
+
+import ast
+import builtins
+import json
+import numbers
+import os
+import random
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+FILE = "<submission>"
+MODULE = "submission"  # not "__main__", so that the student's own block is left out
+
+
+def main() -> None:
+    # The pipes move aside, so that `print` and `input` in the student's code reach nothing.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in 0, 1, 2:
+        os.dup2(nowhere, stream)
+
+    module = sys.modules[MODULE] = ModuleType(MODULE)
+    objects: dict[int, Any] = {}
+    for line in requests:
+        request = json.loads(line)
+        reply: dict[str, Any]
+        try:
+            if "seconds" in request and sys.platform != "win32":
+                signal.setitimer(signal.ITIMER_PROF, request["seconds"])  # its signal ends the process
+            if "source" in request:
+                limit(request["memory"])
+                reply = {"values": load(bytes.fromhex(request["source"]), module)}
+            else:
+                reply = {"values": [perform(module, objects, *call) for call in request.get("calls", [])]}
+        except NotImplementedError as error:
+            reply = {"unwritten": describe(error)}
+        except BaseException as error:
+            reply = {"fault": describe(error)}
+        replies.write(json.dumps(reply).encode() + b"\n")
+        replies.flush()
+
+
+def limit(memory: int) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        for kind, most in (resource.RLIMIT_AS, memory), (resource.RLIMIT_FSIZE, 2**24), (resource.RLIMIT_CORE, 0):
+            with suppress(ValueError, OSError):  # macOS may refuse, and so does a system whose own limit is lower
+                resource.setrlimit(kind, (most, most))
+
+
+def load(source: bytes, module: ModuleType) -> list[str]:
+    """Run the file a statement at a time, so that a stray experiment does not cost the marks. Returns what failed."""
+    sys.modules["mv_bandit_gym"] = None  # type: ignore[assignment]
+    random.seed(0)
+    np.random.seed(0)  # noqa: NPY002
+    module.__file__ = f"{MODULE}.py"
+    flags = compile(source, FILE, "exec", dont_inherit=True).co_flags & __future__.annotations.compiler_flag
+    failures = []
+    for statement in ast.parse(source).body:
+        try:
+            exec(compile(ast.Module([statement], []), FILE, "exec", flags, dont_inherit=True), vars(module))
+        except MemoryError:
+            raise
+        except BaseException as error:
+            failures.append(describe(error))
+    # Until now `input` has met the end of its file, which ends a menu's loop. In a function it is more likely a pause.
+    builtins.input = lambda prompt="": ""
+    return failures[:5]
+
+
+def perform(module: ModuleType, objects: dict, target: int | None, name: str, given: list, keywords: Any = None) -> Any:
+    owner = module if target is None or keywords is not None else objects[target]
+    if not hasattr(owner, name):
+        raise NotImplementedError(f"There is no {name}.")
+    if keywords is None:
+        return plain(getattr(owner, name)(*given))
+    objects[target] = getattr(owner, name)(*given, **keywords)
+    return None
+
+
+def plain(value: Any) -> Any:
+    """A number or a short list of them, as JSON has them. Anything else becomes the name of its type."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.item() if value.size == 1 else value.tolist()
+    if isinstance(value, tuple | list) and len(value) <= 8:
+        return [plain(each) for each in value]
+    if isinstance(value, numbers.Real):
+        return float(value)
+    return "None" if value is None else f"a value of type {type(value).__name__}"
+
+
+def describe(error: BaseException) -> str:
+    lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == FILE]
+    where = f"Line {lines[-1]}" if lines else "Your code"
+    if isinstance(error, SyntaxError) and not lines:
+        encoding = any(word in error.msg for word in ("null bytes", "utf-8", "encoding"))
+        return (
+            "The file is not UTF-8 text: save it as that."
+            if encoding
+            else f"Line {error.lineno} has a syntax error: {error.msg}."
+        )
+    if isinstance(error, NotImplementedError):
+        return f"{where} is not written yet." if lines else str(error)
+    if isinstance(error, MemoryError):
+        return f"{where} ran out of memory."
+    if isinstance(error, SystemExit):
+        return f"{where} calls exit()."
+    if isinstance(error, ImportError) and (error.name or "").startswith("mv_bandit_gym"):
+        return f"{where} imports mv_bandit_gym, which graded code cannot use."
+    return f"{where} raised {type(error).__name__}: {str(error)[:300]}"
+
+
+if __name__ == "__main__":
+    main()

@@ -44,7 +44,8 @@ def _values(course: Course) -> dict[str, object]:
         {name: getattr(course, name) for name in _CONSTANTS}
         | {name: value for name, value in vars(challenge).items() if name.isupper()}
         | {name: _listed(getattr(arms, name).tolist()) for name in ("forecast_means", "forecast_variances")}
-        | {"tasks": "\n".join(tasks), "parts": "\n".join(parts), "total": TOTAL, "memory": process.MEMORY // 2**30}
+        | {"tasks": "\n".join(tasks), "parts": "\n".join(parts), "total": TOTAL}
+        | {"memory": process.MEMORY // 2**30, "load_seconds": process.LOAD_SECONDS}
     )
 
 

@@ -150,7 +150,7 @@ class Student:
                 raise Fault(reason[:500])
         out_of_cpu = sys.platform != "win32" and self._process.poll() == -signal.SIGPROF
         if out_of_cpu or time.monotonic() >= self._deadline:
-            raise Fault(f"Your code ran past its time limit of {self._seconds:g} s: look for an endless loop.")
+            raise Fault(f"Your code ran past its time limit of {self._seconds:g} s: it is slow, or loops without end.")
         raise Fault("Your code ended its process: it exited, crashed, or was killed for its use of memory.")
 
     def _kill(self) -> None:

@@ -85,14 +85,16 @@ def chances(course: Course, tally: Tally, rho: np.ndarray, slip: Slip, points: i
 def telling_histories(course: Course) -> tuple[list[Any], Tally, np.ndarray]:
     """Each arm's rewards, their tally and ρ, for the few histories of many that best tell every slip from MVTS."""
     rng = course.rng("choices")
-    rhos = rng.choice([0.3, 0.5, 2.0, 3.0], _CANDIDATES)
-    histories = [
-        [
-            np.round(rng.normal(rng.uniform(-1, 3), rng.uniform(0.2, 2), rng.choice([1, 3, 8, 25])), 2).tolist()
-            for _ in range(2)
-        ]
-        for _ in rhos
-    ]
+    rhos, histories = rng.choice([0.2, 0.5, 2.0, 5.0, 20.0], _CANDIDATES), []
+    for rho in rhos:
+        deviations, sizes = rng.choice([0.2, 1, 3, 6], 2), rng.choice([1, 3, 8, 25], 2)
+        history = [rng.normal(course.mu0, deviation, size) for deviation, size in zip(deviations, sizes, strict=True)]
+        # Move the leading arm's rewards down, towards a close contest: a foregone one tells nothing.
+        mu, kappa, alpha, beta = np.array([formulas.posterior(course, Tally.of(each)) for each in history]).T
+        values = formulas.mean_variance(mu, beta / alpha, rho)
+        lead = values.argmax()
+        history[lead] -= rng.uniform(0, 2) * min(np.ptp(values) / rho * kappa[lead] / sizes[lead], 3)
+        histories.append([np.round(rewards, 2).tolist() for rewards in history])
     sums = np.array([[Tally.of(rewards) for rewards in history] for history in histories]).transpose(2, 0, 1)
     right, *wrong = (chances(course, Tally(*sums), rhos, slip, 12) for slip in (None, *_CHOICE_SLIPS))
     # On the arcsine scale, a frequency has the same noise whatever its chance.

@@ -159,7 +159,7 @@ def test_a_class_is_graded_into_one_table(command, tmp_path):
     lay_out(tmp_path / "class", files)
     done = command("grade", "class", "--secret", SECRET, "--csv", "grades.csv")
     assert done.status == 0 and "x.ipynb" in done.out
-    assert "\"'=1+1\"" in (tmp_path / "grades.csv").read_text(encoding="utf-8")
+    assert '"\'=1+1"' in (tmp_path / "grades.csv").read_text(encoding="utf-8")
     table = read_csv(tmp_path / "grades.csv", ["student", "graded_for", "feedback"]).set_index("student")
     assert table["total"].to_dict() == {"007": 45, "=1+1": 80, "NA": 0, "Zoë": 0}
     assert "syntax error" in table["feedback"]["NA"] and "no Python file" in table["feedback"]["Zoë"]

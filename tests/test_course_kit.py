@@ -59,6 +59,12 @@ def test_a_failed_write_leaves_nothing(tmp_path, monkeypatch):
     assert not (tmp_path / "kit").exists()
 
 
+@pytest.mark.parametrize("secret", [None, "0" * 32])
+def test_the_public_code_alone_writes_no_solution(tmp_path, secret):
+    with pytest.raises(ValueError, match="lacks its secret"):
+        kit.write(tmp_path / "kit", Course(COURSE.code, secret))
+
+
 def test_the_student_folder_has_the_constants_and_no_secret(folder):
     files = {name: data.decode() for name, data in contents(folder / "student").items()}
     assert set(files) == {"handout.md", "submission.py", "check.py", "explore.ipynb"}

@@ -2,6 +2,7 @@
 
 import json
 import runpy
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -131,8 +132,6 @@ def test_a_perfect_copy_of_the_package_earns_nothing(course):
 
 
 def test_no_agent_of_the_package_reaches_the_open_tasks_marks():
-    from functools import partial
-
     agents = {name: cls for name, cls in mvb.agents.BY_NAME.items() if not cls.binary_rewards}
     agents["greedy"] = partial(mvb.agents.EpsilonGreedy, epsilon=0)
     arms = challenge.ForecastArms(COURSE.code)

@@ -43,8 +43,12 @@ class Report:
     def leaderboard(self) -> float | None:
         return self.marks[-1].leaderboard
 
+    @property
+    def heading(self) -> str:
+        return "\n".join([f"Graded for {self.course.title}.", *self.notes])
+
     def text(self) -> str:
-        lines = [f"Graded for {self.course.title}.", *self.notes]
+        lines = [self.heading]
         for number, mark in enumerate(self.marks, 1):
             lines += ["", f"Task {number}, {mark.task.name}: {mark.score:g} / {mark.task.marks}"]
             lines += [f"  {line}" for line in mark.feedback]
@@ -71,7 +75,7 @@ class Report:
         entry = {"name": LEADERBOARD, "value": self.leaderboard, "order": "asc"}
         document = {
             "score": self.score,
-            "output": "\n".join([f"Graded for {self.course.title}.", *self.notes]),
+            "output": self.heading,
             "tests": tests,
             "leaderboard": [] if self.leaderboard is None else [entry],
         }
@@ -103,12 +107,12 @@ def grade(path: Path, course: Course | None = None, user: str | None = None) -> 
 
 def mark_task(task: Task, student: Student, course: Course) -> Mark:
     """A wrong or unwritten part loses its own marks. A fault loses the task's."""
-    mark = Mark(task, 0, [])
     try:
         student.begin(task.seconds)
     except Fault as fault:
         student.stop()
         return Mark(task, 0, [printable(str(fault))])
+    mark = Mark(task, 0, [])
     for part in task.parts:
         try:
             verdict = part.check(student, course)

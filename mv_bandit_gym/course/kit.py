@@ -17,6 +17,8 @@ _CONSTANTS = "code", "kappa0", "mu0", "v0", "alpha0", "beta0", "fee", "bonus", "
 
 def write(folder: Path, course: Course) -> None:
     """Make `folder`, which must be new. If the writing stops, nothing is left."""
+    if course.secret is None or course != Course.of_secret(course.secret):
+        raise ValueError(f"Course {course.code} lacks its secret, and its solution is not written from the code alone.")
     try:
         folder.mkdir(parents=True)
     except FileExistsError:
@@ -50,7 +52,9 @@ def _values(course: Course) -> dict[str, object]:
 
 
 def _listed(values: list[float]) -> str:
-    return "\n".join(["[", *textwrap.wrap(str(values)[1:-1], 64, initial_indent=" " * 4, subsequent_indent=" " * 4), "]"])
+    return "\n".join(
+        ["[", *textwrap.wrap(str(values)[1:-1], 64, initial_indent=" " * 4, subsequent_indent=" " * 4), "]"]
+    )
 
 
 def _write_zip(instructor: Path) -> None:

@@ -3,6 +3,7 @@
 Each uses a bound that holds at every sample size, and fails a correct answer with a chance of at most FALSE_ALARM.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ _DRAW_SLIPS = "paper", "scale", "theta_width", "theta_given_tau", "precision", "
 _CHOICE_SLIPS = "greedy", *_DRAW_SLIPS, "two_beta", "deviation", "rho_on_variance", "plus_variance", "mean_only"
 
 
-def _law(course: Course, tally: Tally, slip: Slip, points: int) -> tuple[Any, Any, Any]:
+def _law(course: Course, tally: Tally, slip: Slip, points: int) -> tuple[Any, ...]:
     """τ at evenly spaced quantiles, along a new last axis, and θ's mean and variance at each of them."""
     mu, kappa, alpha, beta = (np.asarray(each, float)[..., None] for each in formulas.posterior(course, tally, slip))
     shapes, places = np.unique(alpha, return_inverse=True)  # they are few, and quantiles are slow
@@ -56,7 +57,7 @@ def posterior_draws(student: Student, course: Course) -> Verdict:
         return max(np.ptp(sample[:, k]) > 0 if steady[k] else np.abs(below[k] - ranks).max() for k in (0, 1))
 
     def symptom() -> str:
-        rewards, sample = max(zip(histories, samples, strict=True), key=lambda pair: distance(*pair, None))
+        rewards, sample = max(zip(histories, samples, strict=True), key=lambda pair: distance(pair[0], pair[1], None))
         mu, kappa, alpha, beta = formulas.posterior(course, Tally.of(rewards))
         wanted = np.array([[mu, alpha / beta], [1 / kappa, alpha / beta**2]])
         told = "θ has mean {0[0]:.3g} and variance {1[0]:.3g}, and τ has mean {0[1]:.3g} and variance {1[1]:.3g}"
@@ -132,7 +133,7 @@ def mvts_choices(student: Student, course: Course) -> Verdict:
             f"you play arm 1 in {shares[worst]:.0%} of {_CHOICES} calls to act, where MVTS does in {right[worst]:.0%}."
         )
 
-    def likeliest_first() -> Any:
+    def likeliest_first() -> Iterator[str]:  # lazy, since a correct answer needs none of this work
         yield from sorted(_CHOICE_SLIPS, key=lambda slip: surprise(slip).sum())
 
     bound = np.log(2 * _HISTORIES / FALSE_ALARM)

@@ -2,7 +2,7 @@
 
 The handout gives a forecast for each arm, and an episode is short. Every agent in this package starts by trying each
 arm, knowing nothing, so none of them comes near the marks. Each course deals the same forecasts to the arms in its
-own order: the task is equally hard everywhere, and one course's solution is of no use in another.
+own order: the task is equally hard everywhere, and one course's solution is of little use in another.
 """
 
 from collections.abc import Callable

@@ -52,9 +52,7 @@ def _values(course: Course) -> dict[str, object]:
 
 
 def _listed(values: list[float]) -> str:
-    return "\n".join(
-        ["[", *textwrap.wrap(str(values)[1:-1], 64, initial_indent=" " * 4, subsequent_indent=" " * 4), "]"]
-    )
+    return f"[\n{textwrap.indent(textwrap.fill(str(values)[1:-1], 60), '    ')}\n]"
 
 
 def _write_zip(instructor: Path) -> None:

@@ -3,7 +3,6 @@
 Each uses a bound that holds at every sample size, and fails a correct answer with a chance of at most FALSE_ALARM.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -133,8 +132,5 @@ def mvts_choices(student: Student, course: Course) -> Verdict:
             f"you play arm 1 in {shares[worst]:.0%} of {_CHOICES} calls to act, where MVTS does in {right[worst]:.0%}."
         )
 
-    def likeliest_first() -> Iterator[str]:  # lazy, since a correct answer needs none of this work
-        yield from sorted(_CHOICE_SLIPS, key=lambda slip: surprise(slip).sum())
-
     bound = np.log(2 * _HISTORIES / FALSE_ALARM)
-    return diagnose(lambda slip: bool(surprise(slip).max() <= bound), likeliest_first(), symptom)
+    return diagnose(lambda slip: bool(surprise(slip).max() <= bound), _CHOICE_SLIPS, symptom)

@@ -13,8 +13,11 @@ class Verdict(NamedTuple):
 
 
 def diagnose(fits: Callable[[Slip], bool], slips: Iterable[str], symptom: Callable[[], str]) -> Verdict:
-    """Full marks if the right formula fits the answers. If not, the symptom and the first slip that does fit."""
+    """Full marks if the right formula fits the answers. If not, the symptom and the slips that do fit.
+
+    Two can look the same from outside: an agent that takes a rate for a scale all but ignores the variance.
+    """
     if fits(None):
         return Verdict(1, "Correct.")
-    hint = next((f" Likely mistake: {HINTS[slip]}" for slip in slips if fits(slip)), "")
-    return Verdict(0, symptom() + hint)
+    hints = " Or: ".join(HINTS[slip] for slip in slips if fits(slip))
+    return Verdict(0, f"{symptom()} Likely mistake: {hints}" if hints else symptom())

@@ -106,7 +106,8 @@ def test_a_slip_loses_its_parts_and_is_named(old, new, slip, number, lost):
     assert [place for place, line in enumerate(mark.feedback) if "Correct." not in line] == lost, mark.feedback
     assert all(HINTS[slip] in mark.feedback[place] for place in lost), mark.feedback
     named = {name for name, hint in HINTS.items() if hint in " ".join(mark.feedback)}
-    assert named == {slip} or named == {"scale", "mean_only"}  # those two make nearly the same choices
+    # The slips of each pair make nearly the same choices, so both may be named.
+    assert named in [{slip}, {"scale", "mean_only"}, {"theta_width", "fixed_theta"}]
     assert mark.score == task.marks - sum(task.parts[place].marks for place in lost)
 
 

@@ -70,9 +70,11 @@ class MeanVarianceBanditVectorEnv(VectorEnv):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         if options and not (list(options) == ["reset_mask"] and np.all(options["reset_mask"])):
             raise ValueError(f"options is {checks.shown(options)}: the copies reset together, and take no options.")
+        seeds = self._seeds(seed)
+        super().reset(seed=seeds[0])
         self._rngs = [
             self._rngs[copy] if self._rngs and each is None else stream(each, "environment")
-            for copy, each in enumerate(self._seeds(seed))
+            for copy, each in enumerate(seeds)
         ]
         self.arms = [self.problem.arms.draw(rng) for rng in self._rngs]
         if isinstance(self.problem.arms, Arms):

@@ -17,7 +17,7 @@ import numpy as np
 
 LOAD_SECONDS = 8
 MEMORY = 2**30  # bytes of address space
-PATIENCE = 3  # the limits are on CPU time. This many times as long on the clock stops code that only waits.
+PATIENCE = 3  # the limits are on CPU time. A task may take this many times as long on a busy machine's clock.
 _LONGEST_REPLY = 2**22
 
 _SETTINGS = {
@@ -127,7 +127,8 @@ class Student:
         return self._ask({"seconds": seconds, **request})
 
     def _ask(self, request: dict[str, Any]) -> list[Any]:
-        alarm = threading.Timer(self._deadline - time.monotonic(), self._kill)
+        deadline = min(self._deadline, time.monotonic() + self._seconds)  # a task is several requests
+        alarm = threading.Timer(deadline - time.monotonic(), self._kill)
         alarm.start()
         try:
             self._process.stdin.write(json.dumps(request).encode() + b"\n")
@@ -149,7 +150,7 @@ class Student:
             case {"fault": str(reason)}:
                 raise Fault(reason[:500])
         out_of_cpu = sys.platform != "win32" and self._process.poll() == -signal.SIGPROF
-        if out_of_cpu or time.monotonic() >= self._deadline:
+        if out_of_cpu or time.monotonic() >= deadline:
             raise Fault(f"Your code ran past its time limit of {self._seconds:g} s: it is slow, or loops without end.")
         raise Fault("Your code ended its process: it exited, crashed, or was killed for its use of memory.")
 

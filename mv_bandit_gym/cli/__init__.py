@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from mv_bandit_gym.cli import arms, compare, course, reproduce
+from mv_bandit_gym.cli import arms, compare, course, reproduce, train
 
 app = typer.Typer(
     help="Risk-aware bandits: compare agents, reproduce the paper, and more.",
@@ -18,6 +18,7 @@ app.command()(reproduce.reproduce)
 app.command()(arms.arms)
 app.command()(course.assignment)
 app.command()(course.grade)
+app.command()(train.train)
 
 
 def main() -> None:

@@ -1,0 +1,38 @@
+"""`mv-bandit train`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+from mv_bandit_gym.arms import RandomGaussianArms
+from mv_bandit_gym.cli import options
+
+
+def train(
+    out: Annotated[Path, Option(metavar="FILE.zip", help="A new file for the policy.")] = Path("policy.zip"),
+    arms: Annotated[str, Option(metavar="random:K", help="K new Gaussian arms in each episode.")] = "random:5",
+    mean_range: Annotated[str, Option(metavar="LOW,HIGH", help="What their means are drawn from.")] = "0,1",
+    variance_range: Annotated[str, Option(metavar="LOW,HIGH", help="What their variances are drawn from.")] = "0.05,1",
+    rho: Annotated[float, Option(help="The risk tolerance that the policy will play for.")] = 1.0,
+    horizon: Annotated[int, Option(help="The steps in the episodes that it will play.")] = 200,
+    steps: Annotated[int, Option(help="How long to train.")] = 3_000_000,
+    seed: options.Seed = 0,
+    progress: options.Progress = True,
+) -> None:
+    """Train a policy with PPO, for compare to play. Ctrl-C keeps the policy so far."""
+    family = options.arms_from(arms, None, None)
+    if isinstance(family, RandomGaussianArms):
+        ranges: Any = options.numbers("mean-range", mean_range), options.numbers("variance-range", variance_range)
+        family = RandomGaussianArms(family.n_arms, *ranges)
+
+    from mv_bandit_gym import rl
+
+    policy = rl.train(family, rho=rho, horizon=horizon, steps=steps, seed=seed, out=out, progress=progress)
+    print(f"Wrote the policy to {out}")
+    if family == options.arms_from(arms, None, None):  # the only families that compare's --arms can name
+        problem = f"--arms {arms} --rho {rho} --horizon {horizon}"
+        print(f"To compare it: mv-bandit compare --agent {shlex.quote(str(out))} {problem} --runs 2000")
+    if policy.steps < steps:
+        raise Exit(130)

@@ -1,0 +1,106 @@
+"""A stable-baselines3 model that a user trained on `MeanVarianceBanditRL-v0`, as an agent."""
+
+import copy
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize, unwrap_vec_normalize
+
+from mv_bandit_gym import checks
+from mv_bandit_gym.arms import Arms
+from mv_bandit_gym.episode import observation_space
+from mv_bandit_gym.experiments.players import Player
+from mv_bandit_gym.problem import Problem
+from mv_bandit_gym.rl.isolation import isolated
+from mv_bandit_gym.rl.trained import TrainedAgent, digest
+
+
+def from_model(
+    model: BaseAlgorithm, env: gym.Env | VecEnv | None = None, *, deterministic: bool = False
+) -> TrainedAgent:
+    """An agent for `compare` and the plain loop, from the model as it is now. Later training does not change it.
+
+    - `env`: the env of the training, with its `VecNormalize` if it had one. It gives ρ, the horizon and the
+      scaling of observations. By default the model's own, which a model that was loaded from a file lacks.
+    - `deterministic`: play the likeliest arm. By default PPO and A2C draw one, which is how they learned to explore.
+    """
+    if not isinstance(model, BaseAlgorithm):
+        raise ValueError(
+            f"model is {checks.shown(model)}: give a stable-baselines3 model, such as PPO(...).learn(...)."
+        )
+    env = model.get_env() if env is None else env
+    if env is None:
+        raise ValueError(
+            "The model has no env, and its file holds neither rho, the horizon nor any scaling of observations: "
+            "pass the env of the training, as from_model(model, env), with VecNormalize.load around it if it had that."
+        )
+    copies: Any = DummyVecEnv([lambda: env]) if isinstance(env, gym.Env) else env
+    if not isinstance(copies, VecEnv) or not copies.has_attr("problem"):
+        raise ValueError(f"env is {checks.shown(env)}: give one of 'MeanVarianceBanditRL-v0'.")
+    problem, *others = copies.get_attr("problem")
+    for other in others:
+        if (other.rho, other.horizon) != (problem.rho, problem.horizon):
+            raise ValueError("env's copies differ in rho or horizon: pass an env with the ones to play for.")
+    statistics = observation_space("statistics", problem.arms.n_arms)
+    if model.observation_space != statistics or any(copies.env_is_wrapped(gym.ObservationWrapper)):
+        raise ValueError(
+            f"The model does not take the plain 'statistics' observation of {problem.arms.n_arms} arms: train it on "
+            "'MeanVarianceBanditRL-v0', with no wrapper but VecNormalize that changes observations."
+        )
+    scaling = unwrap_vec_normalize(copies)
+    if scaling is None and _saw_scaled_observations(model):
+        raise ValueError(
+            "The model was trained under VecNormalize, but env has none: pass VecNormalize.load(path, env) as env."
+        )
+    if "raw" in copies.get_attr("reward_mode"):
+        warnings.warn("The model's env pays raw rewards, so the model ignores rho and seeks the mean.", stacklevel=2)
+    return _ModelAgent(model, problem, scaling, deterministic)
+
+
+def _saw_scaled_observations(model: Any) -> bool:
+    """Whether the last observations of its training, which a model's file keeps, tell of a `VecNormalize`."""
+    if isinstance(model, OnPolicyAlgorithm):
+        return model._last_original_obs is not None
+    return model._last_obs is not None and not all(map(model.observation_space.contains, model._last_obs))
+
+
+class _ModelAgent(TrainedAgent):
+    def __init__(self, model: Any, problem: Problem, scaling: VecNormalize | None, deterministic: bool) -> None:
+        super().__init__(type(model).__name__, problem)
+        # Tensors left over from the last update cannot be copied, and one prediction replaces them.
+        with isolated():
+            model.predict(self._books.observe_statistics())
+        self.network = copy.deepcopy(model.policy).cpu()
+        self.scaling, self.deterministic = copy.deepcopy(scaling), bool(deterministic)
+
+    def choose(self, observations: np.ndarray, memory: Any, rngs: Sequence[np.random.Generator]) -> tuple[Any, Any]:
+        seen = observations if self.scaling is None else self.scaling.normalize_obs(observations)
+        with isolated():
+            torch.default_generator.manual_seed(int(rngs[0].integers(2**63)))  # what `predict` draws from
+            return self.network.predict(seen, memory, deterministic=self.deterministic)
+
+    def player(self, problem: Problem) -> Player:
+        player = super().player(problem)
+        if isinstance(problem.arms, Arms) and problem.arms == self.problem.arms:
+            warnings.warn(
+                f"{self.__name__!r} is scored on the very arms that it was trained on, so a low regret shows memory, "
+                "not exploration. For a fair comparison, train on a family such as RandomGaussianArms.",
+                stacklevel=2,
+            )
+        return player
+
+    def describe(self) -> dict[str, Any]:
+        arrays = list(self.network.state_dict().values())
+        if self.scaling is not None and self.scaling.norm_obs:
+            moments: Any = self.scaling.obs_rms
+            arrays += [moments.mean, moments.var, self.scaling.clip_obs, self.scaling.epsilon]
+        return {"algorithm": self.__name__, "deterministic": self.deterministic, "weights_sha256": digest(arrays)}
+
+    def __repr__(self) -> str:
+        return f"<{self.__name__} model, trained on {self.problem.arms}, rho={self.rho:g}, horizon={self.horizon}>"

@@ -1,0 +1,114 @@
+"""The policy that `train` makes, and its file: a zip archive that holds one JSON document, and so no code."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from mv_bandit_gym import checks, files
+from mv_bandit_gym.arms import RandomGaussianArms
+from mv_bandit_gym.problem import Problem
+from mv_bandit_gym.rl.isolation import isolated
+from mv_bandit_gym.rl.network import ArmScores, features
+from mv_bandit_gym.rl.trained import TrainedAgent, digest
+
+FORMAT, FORMAT_VERSION = "mv-bandit-gym policy", 1
+_MEMBER = "policy.json"
+_MAX_BYTES = 10**7  # a hundred times what a policy takes
+
+
+class Policy(TrainedAgent):
+    """An agent from `train` or `load`. It plays the arm that its network scores highest.
+
+    `problem` has the family of arms, ρ and horizon that it was trained on, for `steps` steps from `seed`.
+    """
+
+    def __init__(self, name: str, problem: Problem, weights: Mapping[str, Any], steps: int, seed: int) -> None:
+        super().__init__(name, problem)
+        self.steps, self.seed = steps, seed
+        with isolated():  # a new network draws random weights
+            # In double precision, so that the rounding that comes with a batch's size does not change a choice.
+            self._network = ArmScores().double().requires_grad_(False)
+        self._network.load_state_dict({key: torch.as_tensor(values) for key, values in weights.items()})
+
+    def choose(self, observations: np.ndarray, memory: Any, rngs: Sequence[np.random.Generator]) -> tuple[Any, Any]:
+        # Each run sees the arms in a random order of its own, which breaks ties such as those between untried arms.
+        orders = np.array([rng.permutation(self.n_arms) for rng in rngs]) if memory is None else memory
+        runs = np.arange(len(orders))
+        arms = features(torch.tensor(observations, dtype=torch.float64), self.problem).numpy()
+        scores = self._network(torch.from_numpy(arms[runs[:, None], orders])).numpy()
+        return orders[runs, scores.argmax(axis=1)], orders
+
+    def describe(self) -> dict[str, Any]:
+        return self._training() | {"weights_sha256": digest(self._network.parameters())}
+
+    def save(self, path: files.PathLike) -> None:
+        """Write the policy to a new .zip file."""
+        require_free("path", path)
+        weights = {key: values.tolist() for key, values in self._network.state_dict().items()}
+        document = {"format": FORMAT, "format_version": FORMAT_VERSION, **self._training(), "weights": weights}
+        with files.atomic(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(_MEMBER, json.dumps(document, allow_nan=False))
+
+    def _training(self) -> dict[str, Any]:
+        arms = self.problem.arms.describe()
+        return {"arms": arms, "rho": self.rho, "horizon": self.horizon, "steps": self.steps, "seed": self.seed}
+
+    def __repr__(self) -> str:
+        return (
+            f"<Policy {self.__name__!r}, trained for {self.steps:,} steps on {self.problem.arms}, "
+            f"rho={self.rho:g}, horizon={self.horizon}>"
+        )
+
+
+def require_free(name: str, path: files.PathLike) -> None:
+    if Path(path).suffix.lower() != ".zip":
+        raise ValueError(f"{name} is {str(path)!r}: give a file name that ends in .zip.")
+    if Path(path).exists():
+        raise ValueError(f"{name} is {str(path)!r}, which exists and will not be overwritten: give another name.")
+
+
+def load(path: files.PathLike) -> Policy:
+    """The policy in a file from `train`, named after the file. Nothing in the file is run."""
+    if not Path(path).is_file():
+        raise ValueError(f"path is {str(path)!r}, which is not a file here: check it.")
+    document = _read(path)
+    try:
+        family = {key: document["arms"][key] for key in ("n_arms", "mean_range", "variance_range")}
+        problem = Problem(
+            RandomGaussianArms(**family), checks.rho(document["rho"]), checks.horizon(document["horizon"])
+        )
+        weights = {key: np.asarray_chkfinite(values, float) for key, values in document["weights"].items()}
+        steps, seed = (checks.whole(key, document[key], 0) for key in ("steps", "seed"))
+        return Policy(Path(path).stem, problem, weights, steps, seed)
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise _damaged(path, error) from None
+
+
+def _read(path: files.PathLike) -> dict[str, Any]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            document = json.loads(archive.open(_MEMBER).read(_MAX_BYTES)) if _MEMBER in archive.namelist() else None
+    except (EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise _damaged(path, error) from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(
+            f"{path} is not a policy from rl.train or mv-bandit train. A file from stable-baselines3's model.save can "
+            "run code: if you trust it, open it with that library, and pass the model to rl.from_model."
+        )
+    if (found := document.get("format_version")) != FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format version {checks.shown(found)}, and this release reads {FORMAT_VERSION}: "
+            "upgrade mv-bandit-gym."
+        )
+    return document
+
+
+def _damaged(path: files.PathLike, error: Exception) -> ValueError:
+    cause = " ".join(f"{type(error).__name__}: {error}".split())[:100]
+    return ValueError(f"{path} is damaged, or is not a policy file ({cause}): restore it from a copy.")

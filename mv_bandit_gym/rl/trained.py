@@ -1,0 +1,140 @@
+"""Playing what was trained beforehand: a step at a time in the plain loop, and many runs at once in `compare`."""
+
+import copy
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import gymnasium as gym
+import numpy as np
+
+from mv_bandit_gym import checks
+from mv_bandit_gym.arms import GaussianArms
+from mv_bandit_gym.episode import Episode, observation_space
+from mv_bandit_gym.experiments.blocks import Recording
+from mv_bandit_gym.experiments.players import Player, Tick
+from mv_bandit_gym.problem import Problem
+from mv_bandit_gym.rl.isolation import isolated
+from mv_bandit_gym.streams import stream
+from mv_bandit_gym.vector_env import MeanVarianceBanditVectorEnv
+
+
+class TrainedAgent(ABC):
+    """A fixed rule from the `"statistics"` observation to an arm. `problem` is what it was trained on.
+
+    In an env with another observation it works those statistics out from the rewards given to `update`.
+    Calling it as one would an agent's class gives a new agent with the same weights.
+    """
+
+    def __init__(self, name: str, problem: Problem) -> None:
+        self.__name__, self.problem = name, problem
+        self.n_arms, self.rho, self.horizon = problem.arms.n_arms, problem.rho, problem.horizon
+        self._shape = observation_space("statistics", self.n_arms).shape
+        self.rng = stream(None, "agent")
+        self.reset()
+
+    @abstractmethod
+    def choose(self, observations: np.ndarray, memory: Any, rngs: Sequence[np.random.Generator]) -> tuple[Any, Any]:
+        """An arm for each run's observation, and the memory to pass to the next call. It starts as None."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """What identifies this agent, as plain JSON values."""
+
+    def __call__(self, n_arms: int, rho: float, *, horizon: int | None = None, seed: int | None = None) -> Self:
+        self._require(n_arms, rho, self.horizon if horizon is None else horizon)
+        agent = copy.copy(self)
+        agent.rng = stream(checks.seed(seed), "agent")
+        agent.reset()
+        return agent
+
+    def for_env(self, env: gym.Env, *, seed: int | None = None) -> Self:
+        """An agent for one episode of `env`, which must have the number of arms, ρ and horizon of the training."""
+        bandit: Any = getattr(env, "unwrapped", None)
+        if hasattr(env, "num_envs") or not hasattr(bandit, "problem"):
+            raise ValueError(f"env is {checks.shown(env)}: give a single one, from gym.make('MeanVarianceBandit-v0').")
+        if bandit.observation_mode != "statistics" and bandit.reward_mode != "raw":
+            raise ValueError(
+                f"The env's observation is {bandit.observation_mode!r} and its reward {bandit.reward_mode!r}, so "
+                "neither shows what the arms paid: pass observation='statistics' or reward='raw' to gym.make."
+            )
+        return self(bandit.n_arms, bandit.rho, horizon=bandit.horizon, seed=seed)
+
+    def player(self, problem: Problem) -> Player:
+        self._require(problem.arms.n_arms, problem.rho, problem.horizon)
+        return _BatchPlayer(problem, self)
+
+    def act(self, observation: Any = None) -> int:
+        """The arm to pull next."""
+        if observation is None or np.shape(observation) == (1,):
+            observation = self._books.observe_statistics()
+        observation = np.asarray(observation, np.float32)
+        if observation.shape != self._shape:
+            raise ValueError(
+                f"observation has shape {observation.shape}, but {self.__name__!r} was trained on {self.n_arms} arms, "
+                f"whose statistics have shape {self._shape}: give one env's observation, with that many arms."
+            )
+        if max(observation[-2], self._books.steps / self.horizon) >= 1:
+            raise ValueError(
+                f"{self.__name__!r} has played the horizon of {self.horizon:,} steps that it was trained for: "
+                "call env.reset() and agent.reset() before another episode."
+            )
+        arms, self._memory = self.choose(observation[None], self._memory, [self.rng])
+        return int(arms[0])
+
+    def update(self, arm: int, reward: float) -> None:
+        """Note that `arm` paid `reward`. The weights do not change."""
+        self._books.pull(checks.whole("arm", arm, 0, self.n_arms - 1), checks.real("reward", reward))
+
+    def reset(self, seed: int | None = None) -> None:
+        """Forget this episode's rewards. The random stream goes on, unless a seed is given."""
+        if seed is not None:
+            self.rng = stream(checks.seed(seed), "agent")
+        # The env's own bookkeeping gives the very same statistics. They use no true parameter, so any arms will do.
+        blank = GaussianArms(np.zeros(self.n_arms), np.zeros(self.n_arms))
+        self._books, self._memory = Episode(self.problem, blank, "raw", statistics=True), None
+
+    def _require(self, n_arms: int, rho: float, horizon: int) -> None:
+        for name, given, trained, reason in (
+            ("The number of arms", n_arms, self.n_arms, "how long it explores depends on how many there are"),
+            ("rho", rho, self.rho, "its weights hold that trade-off between mean and variance"),
+            ("horizon", horizon, self.horizon, "it paces its exploration by that many steps"),
+        ):
+            if given != trained:
+                raise ValueError(
+                    f"{name} is {checks.shown(given)}, but {self.__name__!r} was trained for {trained}, and {reason}: "
+                    f"use {trained}, or train another policy."
+                )
+
+
+def digest(arrays: Iterable[Any]) -> str:
+    return hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in arrays)).hexdigest()
+
+
+class _BatchPlayer(Player):
+    packages = ("stable-baselines3", "torch")
+
+    def __init__(self, problem: Problem, agent: TrainedAgent) -> None:
+        super().__init__(problem)
+        self.agent, self.steps_a_second = agent, 3e6 / (problem.arms.n_arms + 1)
+
+    def block_size(self, runs: int) -> int:
+        # A call of the network costs about as much for one run as for a hundred, so blocks are never made small.
+        return min(runs, 500, 10**5 // self.problem.arms.n_arms)
+
+    def play(self, seeds: Sequence[int], recording: Recording, tick: Tick) -> None:
+        env = MeanVarianceBanditVectorEnv(
+            len(seeds), autoreset_mode="Disabled", observation="statistics", **vars(self.problem)
+        )
+        observations, _ = env.reset(seed=seeds)
+        rngs, memory, done = [stream(seed, "agent") for seed in seeds], None, 0
+        with isolated():
+            for column, checkpoint in enumerate(recording.steps):
+                for _ in range(checkpoint - done):
+                    arms, memory = self.agent.choose(observations, memory, rngs)
+                    observations = env.step(arms)[0]
+                    tick(len(seeds))
+                done = checkpoint
+                recording.ledgers[:, column] = np.transpose(np.broadcast_arrays(*env.ledger))
+        recording.arms, recording.pulls = env.arms, env.pulls

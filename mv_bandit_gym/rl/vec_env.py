@@ -1,0 +1,65 @@
+"""The vector environment in the form that stable-baselines3 takes."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from mv_bandit_gym.episode import INFO_KEYS
+
+
+class BanditVecEnv(VecEnv):
+    """`n_envs` copies of `MeanVarianceBanditRL-v0`, stepped together. It takes that environment's keywords.
+
+    For the same seed it gives what stable-baselines3's `DummyVecEnv` gives. Wrap it in `VecMonitor` to log episodes.
+    """
+
+    def __init__(self, n_envs: int, *, seed: int | None = None, **keywords: Any) -> None:
+        self.copies: Any = gym.make_vec("MeanVarianceBanditRL-v0", n_envs, autoreset_mode="Disabled", **keywords)
+        super().__init__(self.copies.num_envs, self.copies.single_observation_space, self.copies.single_action_space)
+        if seed is not None:
+            self.seed(seed)
+
+    def reset(self) -> np.ndarray:
+        observations, info = self.copies.reset(seed=self._seeds)
+        self._reset_seeds()
+        self.reset_infos = _split(info)
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, ended, _, info = self.copies.step(self._actions)
+        infos = _split(info)
+        if ended[0]:
+            for each, last in zip(infos, observations, strict=True):
+                each.update({"terminal_observation": last, "TimeLimit.truncated": False})
+            observations, info = self.copies.reset()
+            self.reset_infos = _split(info)
+        return observations, rewards.astype(np.float32), ended, infos
+
+    def close(self) -> None:
+        self.copies.close()
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        name = f"single_{attr_name}" if attr_name in ("observation_space", "action_space") else attr_name
+        value = getattr(self.copies, name)
+        return [value[copy] if name in ("arms", "pulls") else value for copy in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise NotImplementedError(f"The copies share one object, so {attr_name} cannot be set: use make_vec_env.")
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any) -> list[Any]:
+        raise NotImplementedError(f"The copies share one object, so {method_name} cannot be called: use make_vec_env.")
+
+    def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+
+def _split(info: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    """A dict for each copy, from Gymnasium's dict of arrays."""
+    rows = np.transpose([info[key] for key in INFO_KEYS]).tolist()
+    return [dict(zip(INFO_KEYS, row, strict=True)) for row in rows]

@@ -17,7 +17,7 @@ def train(
     variance_range: Annotated[str, Option(metavar="LOW,HIGH", help="What their variances are drawn from.")] = "0.05,1",
     rho: Annotated[float, Option(help="The risk tolerance that the policy will play for.")] = 1.0,
     horizon: Annotated[int, Option(help="The steps in the episodes that it will play.")] = 200,
-    steps: Annotated[int, Option(help="How long to train.")] = 3_000_000,
+    steps: Annotated[int, Option(help="How long to train.")] = 2_000_000,
     seed: options.Seed = 0,
     progress: options.Progress = True,
 ) -> None:

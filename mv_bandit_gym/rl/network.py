@@ -71,7 +71,8 @@ class _ActorAndCritic(nn.Module):
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         arms = features(observations, self.problem)
-        return self.actor(arms), self.critic(arms).mean(dim=1, keepdim=True)
+        time_left = 1 - observations[:, -2:-1]  # the regret still to come shrinks with it
+        return self.actor(arms), self.critic(arms).mean(dim=1, keepdim=True) * time_left
 
     def forward_actor(self, observations: Tensor) -> Tensor:
         return self(observations)[0]

@@ -21,10 +21,10 @@ from mv_bandit_gym.rl.isolation import isolated, without_log_folder
 ALGORITHMS = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
 
 # A pull does not change what the arms pay, so there is no future to discount, and little for a network to hold.
-_SHARED = {"gamma": 0.0, "learning_rate": 3e-3, "policy_kwargs": {"net_arch": [16]}}
+_SHARED = {"gamma": 0.0, "learning_rate": 5e-3, "policy_kwargs": {"net_arch": [16]}}
 SETTINGS: dict[str, dict[str, Any]] = {
     "ppo": _SHARED | {"n_steps": 64, "batch_size": 64, "n_epochs": 4},
-    "a2c": _SHARED | {"n_steps": 16, "normalize_advantage": True},
+    "a2c": _SHARED | {"n_steps": 32, "normalize_advantage": True},
     "dqn": _SHARED | {"train_freq": 8, "batch_size": 128, "exploration_final_eps": 0.01},
 }
 

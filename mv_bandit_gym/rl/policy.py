@@ -42,7 +42,8 @@ class Policy(TrainedAgent):
         runs = np.arange(len(orders))
         arms = features(torch.tensor(observations, dtype=torch.float64), self.problem).numpy()
         scores = self._network(torch.from_numpy(arms[runs[:, None], orders])).numpy()
-        return orders[runs, scores.argmax(axis=1)], orders
+        best = scores >= scores.max(axis=1, keepdims=True) - 1e-9  # equal arms' scores can differ by rounding
+        return orders[runs, best.argmax(axis=1)], orders
 
     def describe(self) -> dict[str, Any]:
         return self._training() | {"weights_sha256": digest(self._network.parameters())}

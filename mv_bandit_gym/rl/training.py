@@ -31,7 +31,7 @@ def train(
     *,
     rho: float = 1.0,
     horizon: int = 200,
-    steps: int = 3_000_000,
+    steps: int = 2_000_000,
     seed: int = 0,
     out: PathLike | None = None,
     progress: bool = True,
@@ -77,15 +77,15 @@ def _learner(problem: Problem, seed: int) -> Any:
     env = BanditVecEnv(_COPIES, reward="pseudo_regret", **vars(problem))
     model = PPO(
         SharedArmPolicy,
-        VecNormalize(env, norm_obs=False, epsilon=1e-30),
+        VecNormalize(env, norm_obs=False, gamma=1.0, epsilon=1e-30),  # so that the rewards' unit does not matter
         policy_kwargs={"problem": problem},
-        learning_rate=lambda share_left: 1e-2 * max(share_left, 0.02),
+        learning_rate=lambda share_left: 5e-3 * max(share_left, 0.02),
         n_steps=_ROLLOUT,
         batch_size=800,
-        n_epochs=1,
+        n_epochs=2,
         gamma=1.0,
-        gae_lambda=0.95,
-        ent_coef=0.04,
+        gae_lambda=0.9,
+        ent_coef=0.025,
         seed=int(stream(seed, "agent").integers(2**32)),
         device="cpu",
     )

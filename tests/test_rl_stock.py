@@ -1,0 +1,138 @@
+"""Stock stable-baselines3 on `MeanVarianceBanditRL-v0`, the fast `VecEnv`, and `from_model`."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.monitor import Monitor, load_results
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecMonitor, VecNormalize
+
+import mv_bandit_gym as mvb
+from mv_bandit_gym import rl
+from mv_bandit_gym.rl.isolation import isolated
+
+ID = "MeanVarianceBanditRL-v0"
+FIXED = {"arms": "three-arms", "horizon": 20}
+# Means far from 0, so that a model which is fed unscaled observations is lost.
+FAMILY = {"arms": mvb.RandomGaussianArms(2, (10, 14), (0.01, 0.02)), "rho": 5, "horizon": 20}
+QUIET = {"n_jobs": 1, "progress": False}
+
+
+@pytest.fixture(autouse=True)
+def one_thread(tmp_path, monkeypatch):
+    monkeypatch.setenv("SB3_LOGDIR", str(tmp_path))
+    with isolated():
+        yield
+
+
+def assert_same_steps(ours, stock, steps):
+    np.testing.assert_array_equal(ours.reset(), stock.reset())
+    for actions in np.random.default_rng(0).integers(ours.action_space.n, size=(steps, ours.num_envs)):
+        (*arrays, infos), (*stock_arrays, stock_infos) = ours.step(actions), stock.step(actions)
+        for array, stock_array in zip(arrays, stock_arrays, strict=True):
+            np.testing.assert_allclose(array, stock_array, rtol=1e-6)
+        for info, stock_info in zip(infos, stock_infos, strict=True):
+            assert info.keys() - {"TimeLimit.truncated"} == stock_info.keys() - {"TimeLimit.truncated"}
+            for key in info.keys() - {"episode"}:
+                np.testing.assert_array_equal(info[key], stock_info[key])
+
+
+def test_the_checker_has_no_complaint(recwarn):
+    check_env(gym.make(ID))
+    assert not recwarn.list
+
+
+def test_subprocesses_give_what_one_process_gives():
+    spread = make_vec_env(f"mv_bandit_gym:{ID}", 2, seed=3, env_kwargs=FIXED, vec_env_cls=SubprocVecEnv)
+    try:
+        assert_same_steps(spread, make_vec_env(ID, 2, seed=3, env_kwargs=FIXED), 45)
+        assert rl.from_model(A2C("MlpPolicy", spread)).horizon == 20
+    finally:
+        spread.close()
+
+
+@pytest.mark.parametrize("keywords", [FIXED, FAMILY | {"reward": "pseudo_regret"}])
+def test_the_fast_vec_env_gives_what_the_stock_one_gives(keywords):
+    ours, stock = VecMonitor(rl.BanditVecEnv(3, seed=5, **keywords)), make_vec_env(ID, 3, seed=5, env_kwargs=keywords)
+    assert_same_steps(ours, stock, 45)
+    for name in "arms", "pulls", "rho", "action_space":
+        np.testing.assert_equal(ours.get_attr(name, [2, 0]), stock.get_attr(name, [2, 0]))
+
+
+def test_monitor_logs_the_regret_and_evaluate_policy_gives_n_times_the_mean_variance(tmp_path):
+    env = Monitor(gym.make(ID, **FIXED), str(tmp_path), info_keywords=("regret", "pseudo_regret", "mean_variance"))
+    returns, lengths = evaluate_policy(PPO("MlpPolicy", env, seed=0), env, 3, return_episode_rewards=True)
+    env.close()
+    log = load_results(str(tmp_path))
+    assert lengths == [20] * 3
+    assert returns == pytest.approx(20 * log["mean_variance"], abs=1e-5)
+    assert returns == pytest.approx(20 * (3 - 0.1) - log["regret"], abs=1e-5)
+
+
+def test_a_model_learns_under_vec_normalize_and_plays_the_same_after_loading(tmp_path):
+    env = VecNormalize(make_vec_env(ID, 16, seed=0, env_kwargs=FAMILY))
+    model = PPO("MlpPolicy", env, n_steps=20, batch_size=160, n_epochs=4, learning_rate=3e-3, gamma=0.5, seed=0)
+    model.learn(12_000).save(tmp_path / "model.zip")
+    env.save(tmp_path / "scaling.pkl")
+    loaded = PPO.load(tmp_path / "model.zip")
+    scaling = VecNormalize.load(tmp_path / "scaling.pkl", make_vec_env(ID, env_kwargs=FAMILY))
+    agents = {"live": rl.from_model(model), "loaded": rl.from_model(loaded, scaling), "uniform": "uniform"}
+    greedy = rl.from_model(model, deterministic=True)
+    model.learn(320)  # which must not reach the agents
+
+    results = mvb.compare(agents | {"greedy": greedy}, **FAMILY, runs=500, **QUIET)
+    assert results.paired("live", "uniform")["ratio_high"].item() < 0.6
+    assert (results.values("live", 5) == results.values("loaded", 5)).all()
+    assert agents["live"].describe() == agents["loaded"].describe() != greedy.describe()
+
+    # The same run with nothing from `rl`.
+    row, scaling.training = results.final().query("agent == 'greedy'").iloc[0], False
+    scaling.seed(int(row.seed))
+    observation = scaling.reset()
+    for _ in range(20):
+        observation, _, _, (info,) = scaling.step(loaded.predict(observation, deterministic=True)[0])
+    assert info["regret"] == pytest.approx(row.regret)
+
+
+@pytest.mark.parametrize("algorithm", [A2C, DQN])
+@pytest.mark.parametrize("scaled", [False, True])
+def test_a_loaded_model_needs_its_env_and_its_scaling(algorithm, scaled, tmp_path):
+    env = rl.BanditVecEnv(4, **FAMILY)
+    algorithm("MlpPolicy", VecNormalize(env) if scaled else env, seed=0).learn(150).save(tmp_path / "model.zip")
+    model, plain = algorithm.load(tmp_path / "model.zip"), gym.make(ID, **FAMILY)
+    with pytest.raises(ValueError, match="has no env"):
+        rl.from_model(model)
+    if scaled:
+        with pytest.raises(ValueError, match="trained under VecNormalize"):
+            rl.from_model(model, plain)
+    else:
+        agent = rl.from_model(model, plain, deterministic=True).for_env(plain)
+        observation, _ = plain.reset(seed=0)
+        for _ in range(20):
+            arm = agent.act(observation)
+            assert arm == model.predict(observation, deterministic=True)[0]
+            observation, *_ = plain.step(arm)
+
+
+def test_a_model_that_would_be_misread_is_refused():
+    for env in (
+        VecFrameStack(make_vec_env(ID), 2),
+        gym.make(ID, observation="constant"),
+        gym.wrappers.TransformObservation(gym.make(ID), np.tanh, None),
+    ):
+        with pytest.raises(ValueError, match="plain 'statistics' observation"):
+            rl.from_model(A2C("MlpPolicy", env))
+    with pytest.raises(ValueError, match="give one of 'MeanVarianceBanditRL-v0'"):
+        rl.from_model(A2C("MlpPolicy", "CartPole-v1"))
+    with pytest.raises(ValueError, match=r"rho is 1\.0, but 'A2C' was trained for 5\.0"):
+        mvb.compare([rl.from_model(A2C("MlpPolicy", gym.make(ID, **FAMILY)))], **FAMILY | {"rho": 1})
+
+
+def test_an_unfair_comparison_is_pointed_out():
+    with pytest.warns(UserWarning, match="ignores rho"):
+        agent = rl.from_model(A2C("MlpPolicy", gym.make(ID, **FIXED, reward="raw")))
+    with pytest.warns(UserWarning, match="the very arms that it was trained on"):
+        mvb.compare([agent], **FIXED, runs=1, **QUIET)

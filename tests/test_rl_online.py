@@ -13,6 +13,7 @@ from stable_baselines3 import A2C, PPO, SAC
 
 import mv_bandit_gym as mvb
 from mv_bandit_gym import rl
+from mv_bandit_gym.rl.isolation import isolated
 
 SHORT = {"arms": "three-arms", "horizon": 150, "runs": 2, "n_jobs": 1, "progress": False}
 
@@ -25,6 +26,16 @@ def test_a_learner_takes_the_safe_arm_and_on_raw_rewards_the_risky_one(name):
     share = results.summary().set_index("agent")["best_arm_share"]
     assert share["shaped"] > 0.75  # without learning, 0.5 with a standard error of 0.01
     assert share["raw"] < 0.25
+
+
+@pytest.mark.parametrize(("gamma", "arm", "value"), [(0.0, (3.3, 4), 3.3 - 4), (0.5, (1, 0), 2)])
+def test_dqn_learns_an_arms_mean_variance(gamma, arm, value):
+    env = gym.make("MeanVarianceBanditRL-v0", means=arm[:1], variances=arm[1:], observation="constant")
+    with isolated():
+        model = rl.Online("dqn", gamma=gamma, target_update_interval=40, train_freq=4).learner(env, 0).learn(1000)
+    # The reward's variance is σ² + 2σ⁴. With the Huber loss, the first value comes out near 1.7.
+    standard_error = np.sqrt((arm[1] + 2 * arm[1] ** 2) / 1000)
+    assert model.q_net(torch.ones(1, 1)).item() == pytest.approx(value, abs=4 * standard_error + 0.05)
 
 
 def test_a_run_is_the_seeds_episode_for_exactly_the_horizon(monkeypatch):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 import gymnasium as gym
-from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from mv_bandit_gym import checks
@@ -16,16 +16,17 @@ from mv_bandit_gym.experiments import roster
 from mv_bandit_gym.experiments.blocks import Recording
 from mv_bandit_gym.experiments.players import Player, Tick
 from mv_bandit_gym.problem import Problem
+from mv_bandit_gym.rl.dqn import SquaredLossDQN
 from mv_bandit_gym.rl.isolation import isolated, without_log_folder
 
-ALGORITHMS = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
+ALGORITHMS = {"ppo": PPO, "a2c": A2C, "dqn": SquaredLossDQN}
 
 # A pull does not change what the arms pay, so there is no future to discount, and little for a network to hold.
 _SHARED = {"gamma": 0.0, "learning_rate": 5e-3, "policy_kwargs": {"net_arch": [16]}}
 SETTINGS: dict[str, dict[str, Any]] = {
     "ppo": _SHARED | {"n_steps": 64, "batch_size": 64, "n_epochs": 4},
     "a2c": _SHARED | {"n_steps": 32, "normalize_advantage": True},
-    "dqn": _SHARED | {"train_freq": 8, "batch_size": 128, "exploration_final_eps": 0.01},
+    "dqn": _SHARED | {"learning_starts": 32, "train_freq": 8, "batch_size": 256, "exploration_final_eps": 0.01},
 }
 
 

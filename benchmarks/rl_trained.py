@@ -1,7 +1,7 @@
 """The trained policy against the bandit agents, inside its training family and outside it.
 
-    python benchmarks/rl_trained.py              # train with the defaults, and time that
-    python benchmarks/rl_trained.py policy.zip   # or score a policy that was trained with them
+python benchmarks/rl_trained.py              # train with the defaults, and time that
+python benchmarks/rl_trained.py policy.zip   # or score a policy that was trained with them
 """
 
 import sys

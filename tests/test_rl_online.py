@@ -28,14 +28,22 @@ def test_a_learner_takes_the_safe_arm_and_on_raw_rewards_the_risky_one(name):
     assert share["raw"] < 0.25
 
 
-@pytest.mark.parametrize(("gamma", "arm", "value"), [(0.0, (3.3, 4), 3.3 - 4), (0.5, (1, 0), 2)])
+@pytest.mark.parametrize(("gamma", "arm", "value"), [(0.0, (3.3, 4), 3.3 - 4), (0.5, (2, 0.25), 1.75 / (1 - 0.5))])
 def test_dqn_learns_an_arms_mean_variance(gamma, arm, value):
     env = gym.make("MeanVarianceBanditRL-v0", means=arm[:1], variances=arm[1:], observation="constant")
     with isolated():
         model = rl.Online("dqn", gamma=gamma, target_update_interval=40, train_freq=4).learner(env, 0).learn(1000)
-    # The reward's variance is σ² + 2σ⁴. With the Huber loss, the first value comes out near 1.7.
-    standard_error = np.sqrt((arm[1] + 2 * arm[1] ** 2) / 1000)
-    assert model.q_net(torch.ones(1, 1)).item() == pytest.approx(value, abs=4 * standard_error + 0.05)
+    # The reward's variance is σ² + 2σ⁴, and a batch has 256. With the Huber loss, the first value comes out near 1.7.
+    standard_error = np.sqrt((arm[1] + 2 * arm[1] ** 2) / 256) / (1 - gamma)
+    learned = model.env.unnormalize_reward(model.q_net(torch.ones(1, 1)).item())
+    assert learned == pytest.approx(value, abs=3 * standard_error)
+
+
+@pytest.mark.parametrize("unit", [0.01, 100])
+def test_dqn_learns_in_any_unit(unit):
+    arms = mvb.GaussianArms(np.array([1, 3, 3.3]) * unit, np.array([3, 0.1, 4]) * unit**2)
+    results = mvb.compare(["dqn"], arms=arms, rho=unit, horizon=1000, runs=1, progress=False)
+    assert results.summary()["best_arm_share"].item() > 0.75
 
 
 def test_a_run_is_the_seeds_episode_for_exactly_the_horizon(monkeypatch):

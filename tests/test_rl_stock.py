@@ -106,8 +106,9 @@ def test_a_loaded_model_needs_its_env_and_its_scaling(algorithm, scaled, tmp_pat
     with pytest.raises(ValueError, match="has no env"):
         rl.from_model(model)
     if scaled:
-        with pytest.raises(ValueError, match="trained under VecNormalize"):
-            rl.from_model(model, plain)
+        for unscaled in plain, VecNormalize(env):
+            with pytest.raises(ValueError, match="trained under VecNormalize"):
+                rl.from_model(model, unscaled)
     else:
         agent = rl.from_model(model, plain, deterministic=True).for_env(plain)
         observation, _ = plain.reset(seed=0)

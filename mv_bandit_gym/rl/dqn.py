@@ -17,7 +17,7 @@ class SquaredLossDQN(DQN):
         self.policy.set_training_mode(True)
         self._update_learning_rate(optimizer)
         for _ in range(gradient_steps):
-            batch = self.replay_buffer.sample(batch_size)
+            batch = self.replay_buffer.sample(batch_size, self.get_vec_normalize_env())
             with torch.no_grad():
                 future = self.q_net_target(batch.next_observations).amax(dim=1, keepdim=True) * (1 - batch.dones)
             discount = getattr(batch, "discounts", None)  # set only for returns over several steps

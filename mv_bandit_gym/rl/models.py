@@ -54,13 +54,17 @@ def from_model(
             "'MeanVarianceBanditRL-v0', with no wrapper but VecNormalize that changes observations."
         )
     scaling = unwrap_vec_normalize(copies)
-    if scaling is None and _saw_scaled_observations(model):
+    if (scaling is None or _never_fitted(scaling)) and _saw_scaled_observations(model):
         raise ValueError(
-            "The model was trained under VecNormalize, but env has none: pass VecNormalize.load(path, env) as env."
+            "The model was trained under VecNormalize, but env lacks that scaling: pass VecNormalize.load(path, env)."
         )
     if "raw" in copies.get_attr("reward_mode"):
         warnings.warn("The model's env pays raw rewards, so the model ignores rho and seeks the mean.", stacklevel=2)
     return _ModelAgent(model, problem, scaling, deterministic)
+
+
+def _never_fitted(scaling: Any) -> bool:
+    return scaling.norm_obs and scaling.obs_rms.count < 1
 
 
 def _saw_scaled_observations(model: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import gymnasium as gym
 from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.vec_env import DummyVecEnv
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.env import MeanVarianceBanditEnv
@@ -18,6 +19,7 @@ from mv_bandit_gym.experiments.players import Player, Tick
 from mv_bandit_gym.problem import Problem
 from mv_bandit_gym.rl.dqn import SquaredLossDQN
 from mv_bandit_gym.rl.isolation import isolated, without_log_folder
+from mv_bandit_gym.rl.vec_env import in_own_unit
 
 ALGORITHMS = {"ppo": PPO, "a2c": A2C, "dqn": SquaredLossDQN}
 
@@ -95,8 +97,8 @@ class Online:
         return MeanVarianceBanditEnv(arms=problem.arms, rho=problem.rho, horizon=problem.horizon, **self.modes)
 
     def learner(self, env: gym.Env, seed: int) -> BaseAlgorithm:
-        # A copy, since A2C writes into its policy_kwargs.
-        return without_log_folder(copy.deepcopy(self.build)(env=env, seed=seed))
+        build = copy.deepcopy(self.build)  # since A2C writes into its policy_kwargs
+        return without_log_folder(build(env=in_own_unit(DummyVecEnv([lambda: env]), gamma=0.0), seed=seed))
 
 
 class _OnlinePlayer(Player):

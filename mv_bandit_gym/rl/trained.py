@@ -31,6 +31,7 @@ class TrainedAgent(ABC):
         self.__name__, self.problem = name, problem
         self.n_arms, self.rho, self.horizon = problem.arms.n_arms, problem.rho, problem.horizon
         self._shape = observation_space("statistics", self.n_arms).shape
+        self._memory: Any = None
         self.rng = stream(None, "agent")
         self.reset()
 
@@ -59,7 +60,7 @@ class TrainedAgent(ABC):
                 f"The env's observation is {bandit.observation_mode!r} and its reward {bandit.reward_mode!r}, so "
                 "neither shows what the arms paid: pass observation='statistics' or reward='raw' to gym.make."
             )
-        return self(bandit.n_arms, bandit.rho, horizon=bandit.horizon, seed=seed)
+        return self.__call__(bandit.n_arms, bandit.rho, horizon=bandit.horizon, seed=seed)
 
     def player(self, problem: Problem) -> Player:
         self._require(problem.arms.n_arms, problem.rho, problem.horizon)

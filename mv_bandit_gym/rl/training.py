@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import VecNormalize
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.arms import RandomGaussianArms
@@ -17,7 +16,7 @@ from mv_bandit_gym.problem import Problem
 from mv_bandit_gym.rl.isolation import isolated, without_log_folder
 from mv_bandit_gym.rl.network import SharedArmPolicy
 from mv_bandit_gym.rl.policy import Policy, require_free
-from mv_bandit_gym.rl.vec_env import BanditVecEnv
+from mv_bandit_gym.rl.vec_env import BanditVecEnv, in_own_unit
 from mv_bandit_gym.streams import stream
 
 MAX_ARMS = 100
@@ -77,7 +76,7 @@ def _learner(problem: Problem, seed: int) -> Any:
     env = BanditVecEnv(_COPIES, reward="pseudo_regret", **vars(problem))
     model = PPO(
         SharedArmPolicy,
-        VecNormalize(env, norm_obs=False, gamma=1.0, epsilon=1e-30),  # so that the rewards' unit does not matter
+        in_own_unit(env, gamma=1.0),
         policy_kwargs={"problem": problem},
         learning_rate=lambda share_left: 5e-3 * max(share_left, 0.02),
         n_steps=_ROLLOUT,

@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from mv_bandit_gym.episode import INFO_KEYS
@@ -57,6 +57,14 @@ class BanditVecEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
+
+
+def in_own_unit(env: VecEnv, gamma: float) -> VecNormalize:
+    """The env with rewards divided by the running standard deviation of returns, so that their unit does not matter.
+
+    They are not clipped, since the rare large ones are what tells of an arm's variance.
+    """
+    return VecNormalize(env, norm_obs=False, clip_reward=np.inf, gamma=gamma, epsilon=1e-30)
 
 
 def _split(info: dict[str, np.ndarray]) -> list[dict[str, Any]]:

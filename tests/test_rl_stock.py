@@ -1,5 +1,6 @@
 """Stock stable-baselines3 on `MeanVarianceBanditRL-v0`, the fast `VecEnv`, and `from_model`."""
 
+import cloudpickle
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -80,7 +81,7 @@ def test_a_model_learns_under_vec_normalize_and_plays_the_same_after_loading(tmp
     loaded = PPO.load(tmp_path / "model.zip")
     scaling = VecNormalize.load(tmp_path / "scaling.pkl", make_vec_env(ID, env_kwargs=FAMILY))
     agents = {"live": rl.from_model(model), "loaded": rl.from_model(loaded, scaling), "uniform": "uniform"}
-    greedy = rl.from_model(model, deterministic=True)
+    greedy = cloudpickle.loads(cloudpickle.dumps(rl.from_model(model, deterministic=True)))  # as a worker gets it
     model.learn(320)  # which must not reach the agents
 
     results = mvb.compare(agents | {"greedy": greedy}, **FAMILY, runs=500, **QUIET)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize, unwrap_vec_normalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_normalize
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.arms import Arms
@@ -75,19 +75,25 @@ def _saw_scaled_observations(model: Any) -> bool:
 
 
 class _ModelAgent(TrainedAgent):
-    def __init__(self, model: Any, problem: Problem, scaling: VecNormalize | None, deterministic: bool) -> None:
+    def __init__(self, model: Any, problem: Problem, scaling: Any, deterministic: bool) -> None:
         super().__init__(type(model).__name__, problem)
         # Tensors left over from the last update cannot be copied, and one prediction replaces them.
         with isolated():
             model.predict(self._books.observe_statistics())
         self.network = copy.deepcopy(model.policy).cpu()
-        self.scaling, self.deterministic = copy.deepcopy(scaling), bool(deterministic)
+        self.deterministic = bool(deterministic)
+        # Its numbers only: a copy of a VecNormalize cannot be pickled, which workers need.
+        self.scaling: tuple[Any, ...] = ()
+        if scaling is not None and scaling.norm_obs:
+            self.scaling = scaling.obs_rms.mean.copy(), np.sqrt(scaling.obs_rms.var + scaling.epsilon), scaling.clip_obs
 
     def choose(self, observations: np.ndarray, memory: Any, rngs: Sequence[np.random.Generator]) -> tuple[Any, Any]:
-        seen = observations if self.scaling is None else self.scaling.normalize_obs(observations)
+        if self.scaling:
+            mean, deviation, limit = self.scaling
+            observations = ((observations - mean) / deviation).clip(-limit, limit).astype(np.float32)
         with isolated():
             torch.default_generator.manual_seed(int(rngs[0].integers(2**63)))  # what `predict` draws from
-            return self.network.predict(seen, memory, deterministic=self.deterministic)
+            return self.network.predict(observations, memory, deterministic=self.deterministic)
 
     def player(self, problem: Problem) -> Player:
         player = super().player(problem)
@@ -100,10 +106,7 @@ class _ModelAgent(TrainedAgent):
         return player
 
     def describe(self) -> dict[str, Any]:
-        arrays = list(self.network.state_dict().values())
-        if self.scaling is not None and self.scaling.norm_obs:
-            moments: Any = self.scaling.obs_rms
-            arrays += [moments.mean, moments.var, self.scaling.clip_obs, self.scaling.epsilon]
+        arrays = [*self.network.state_dict().values(), *self.scaling]
         return {"algorithm": self.__name__, "deterministic": self.deterministic, "weights_sha256": digest(arrays)}
 
     def __repr__(self) -> str:

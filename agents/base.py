@@ -28,14 +28,14 @@ class Agent:
 
     binary_rewards: ClassVar[bool] = False  # whether it takes only rewards of 0 and 1
     _last_round: int | None = None  # set by `for_env`
-    _rounds = _acts = 0
+    _rewards_seen = _act_calls = 0
 
     def __init__(self, n_arms: int, rho: float, *, horizon: int | None = None, seed: int | None = None) -> None:
         self.n_arms = checks.whole("n_arms", n_arms, 1, checks.MAX_ARMS)
         self.rho = checks.rho(rho)
         self.horizon = None if horizon is None else checks.horizon(horizon)
         self.rng = stream(checks.seed(seed), "agent")
-        self._arms, self._games = blank(ARM, self.n_arms), blank(GAME, 1)
+        self._arm_records, self._game_records = blank(ARM, self.n_arms), blank(GAME, 1)
 
     @classmethod
     def for_env(cls, env: gym.Env, *, seed: int | None = None, **keywords: Any) -> Self:
@@ -80,14 +80,14 @@ class Agent:
             reward = checks.real("reward", reward, -_MAX_REWARD, _MAX_REWARD)
         if self.binary_rewards:
             self._require_binary(reward)
-        self._rounds = _update()(self._arms, self._games, arm, reward)
+        self._rewards_seen = _update()(self._arm_records, self._game_records, arm, reward)
 
     def reset(self, seed: int | None = None) -> None:
         """Forget all rewards. The random stream goes on, unless a seed is given."""
         if seed is not None:
             self.rng = stream(checks.seed(seed), "agent")
-        forget(self._arms, self._games)
-        self._rounds = self._acts = 0
+        forget(self._arm_records, self._game_records)
+        self._rewards_seen = self._act_calls = 0
 
     @cached_property
     def pulls(self) -> np.ndarray:
@@ -105,7 +105,7 @@ class Agent:
         """A row for each arm: its pulls, mean, variance and mean-variance, and an interval for the last."""
         from mv_bandit_gym.agents.report import report
 
-        return report(self._arms, self.rho, confidence)
+        return report(self._arm_records, self.rho, confidence)
 
     def save(self, path: PathLike) -> None:
         """Write a built-in agent to a JSON file, from which `mvb.agents.load` lets it go on exactly."""
@@ -129,11 +129,11 @@ class Agent:
             raise ValueError(f"reward is {reward}, but {type(self).__name__} takes only 0 and 1: use MVIMED or MVTS.")
 
     def _column(self, field: str) -> np.ndarray:
-        return self._arms[field]
+        return self._arm_records[field]
 
     def __getstate__(self) -> dict[str, Any]:
         # A copied view would no longer follow the records, so it is left to be made again.
-        records = getattr(self, "_arms", self)
+        records = getattr(self, "_arm_records", self)
         views = [
             name for name in ("pulls", "means", "variances") if getattr(vars(self).get(name), "base", 0) is records
         ]
@@ -152,12 +152,12 @@ def _within_horizon(act: Callable[..., int]) -> Callable[..., int]:
     def guarded(self: Agent, *args: Any, **keywords: Any) -> int:
         if self._last_round is not None and type(self).act is guarded:
             # An agent that never calls Agent.update has its rounds counted here.
-            if (self._rounds or self._acts) >= self._last_round:
+            if (self._rewards_seen or self._act_calls) >= self._last_round:
                 raise ValueError(
                     f"{type(self).__name__} has played its horizon of {self._last_round:,} steps: call agent.reset() "
                     "before another episode, or what it learned in this one will show as a false low regret."
                 )
-            self._acts += 1
+            self._act_calls += 1
         return act(self, *args, **keywords)
 
     return guarded

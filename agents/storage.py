@@ -39,9 +39,9 @@ def save(agent: Any, path: PathLike) -> None:
         "rho": agent.rho,
         "horizon": agent.horizon,
         "keywords": {key: getattr(agent, key) for key in agent.keywords},
-        "episode": {"last_round": agent._last_round, "acts": agent._acts},
-        "arms": _columns(agent._arms),
-        "game": _columns(agent._games),
+        "episode": {"last_round": agent._last_round, "acts": agent._act_calls},
+        "arms": _columns(agent._arm_records),
+        "game": _columns(agent._game_records),
         "rng": json.loads(json.dumps(agent.rng.bit_generator.state, default=np.ndarray.tolist)),
     }
     write_json(path, "agent", FORMAT_VERSION, content | {"sha256": _checksum(content)})
@@ -58,12 +58,12 @@ def load(path: PathLike) -> Agent:
         )
     build = _classes()[content["agent"]]
     agent = build(content["n_arms"], content["rho"], horizon=content["horizon"], **content["keywords"])
-    for records, columns in (agent._arms, content["arms"]), (agent._games, content["game"]):
+    for records, columns in (agent._arm_records, content["arms"]), (agent._game_records, content["game"]):
         for name, values in columns.items():
             records[name] = values
     bits = {cls.__name__: cls for cls in np.random.BitGenerator.__subclasses__()}[content["rng"]["bit_generator"]]()
     bits.state = content["rng"]
     agent.rng = np.random.Generator(bits)
-    agent._rounds = int(agent._games[0].rounds)
-    agent._last_round, agent._acts = content["episode"]["last_round"], content["episode"]["acts"]
+    agent._rewards_seen = int(agent._game_records[0].rounds)
+    agent._last_round, agent._act_calls = content["episode"]["last_round"], content["episode"]["acts"]
     return agent

@@ -27,16 +27,16 @@ def atomic(path: PathLike) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
-def write_json(path: PathLike, kind: str, version: int, content: dict[str, Any]) -> None:
+def stamped(kind: str, version: int, content: dict[str, Any]) -> bytes:
+    """JSON that says what kind of file it is, and in which version of its format."""
     document = {"format": f"mv-bandit-gym {kind}", "format_version": version} | content
-    with atomic(path) as file:
-        file.write(json.dumps(document, indent=1, allow_nan=False).encode() + b"\n")
+    return json.dumps(document, indent=1, allow_nan=False).encode() + b"\n"
 
 
-def read_json(path: PathLike, kind: str, version: int) -> dict[str, Any]:
-    """What `write_json` wrote, if it is of this kind and no newer than this version."""
+def unstamped(data: bytes, path: PathLike, kind: str, version: int) -> dict[str, Any]:
+    """The content that `stamped` was given, if it is of this kind and no newer than this version."""
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(data)
     except ValueError as error:
         raise ValueError(f"{path} is damaged, or is not JSON ({error}): restore it from a copy.") from None
     if not isinstance(document, dict) or document.pop("format", None) != f"mv-bandit-gym {kind}":
@@ -49,3 +49,12 @@ def read_json(path: PathLike, kind: str, version: int) -> dict[str, Any]:
             f"{path} has format version {found}, newer than this release's {version}: upgrade mv-bandit-gym."
         )
     return document
+
+
+def write_json(path: PathLike, kind: str, version: int, content: dict[str, Any]) -> None:
+    with atomic(path) as file:
+        file.write(stamped(kind, version, content))
+
+
+def read_json(path: PathLike, kind: str, version: int) -> dict[str, Any]:
+    return unstamped(Path(path).read_bytes(), path, kind, version)

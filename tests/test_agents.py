@@ -57,7 +57,7 @@ class Spy:
 def test_posteriors_and_scores_worked_by_hand():
     agent, spy = MVTS(1, 2), Spy()
     agent.update(0, [1, 2, 3])
-    arm = agent._arms[0]
+    arm = agent._arm_records[0]
     assert MVTS.score(arm, 2, spy) == 19.75
     assert (spy.normal_law, spy.gamma_law) == ((2, 0.25), (2, 1.5))
     assert MTS.score(arm, 2, spy) == pytest.approx(20 - 2 / 3)
@@ -66,7 +66,7 @@ def test_posteriors_and_scores_worked_by_hand():
 
     coin = BMVTS(1, 2)
     coin.update(0, [1, 0, 1, 1, 0, 1, 1])
-    assert (BMVTS.score(coin._arms[0], 2, spy), spy.beta_law) == (0.3125, (6, 3))
+    assert (BMVTS.score(coin._arm_records[0], 2, spy), spy.beta_law) == (0.3125, (6, 3))
 
 
 @pytest.mark.parametrize(

@@ -80,19 +80,19 @@ def test_frozen_bernoulli_states(rho, state):
 def test_a_bar_that_is_far_too_high_costs_only_time(name, state):
     agent = frozen(name, 0.2, state)
     agent.act()
-    game = agent._games[0]
+    game = agent._game_records[0]
     for _ in range(30):  # a few windows, for the fences to move out
         game.until, game.lowest, game.bar, game.margin = 1, 0.03, 0.03, 0
         agent.act()
     game.until = 2**60
-    assert (agent._arms["due"] > 0).sum() >= 2
+    assert (agent._arm_records["due"] > 0).sum() >= 2
     assert_same_law(choices(agent), direct(name, 0.2, agent))
 
 
 def test_a_reward_wakes_a_sleeping_arm():
     agent = frozen("mvts", 1, [(3000, 1, 0.1), (3000, 0, 0.1)])
     assert {agent.act() for _ in range(1000)} == {0}
-    assert agent._arms["due"][1] > 0
+    assert agent._arm_records["due"][1] > 0
     agent.update(1, np.full(100_000, 3.0))
     assert {agent.act() for _ in range(100)} == {1}
 
@@ -106,12 +106,12 @@ def test_no_point_inside_a_fence_passes_the_bar(seed):
     agent = frozen(name, rho, state)
     for _ in range(2000):
         agent.act()
-    for arm in agent._arms[agent._arms["due"] > 0]:
+    for arm in agent._arm_records[agent._arm_records["due"] > 0]:
         for across in np.linspace(-1, 1, 41) * (arm.distance if name == "bmvts" else 8):
             for along in arm.distance * np.array([1, 0, -1]):
                 point = draws.Point(along * arm.cos - across * arm.sin, along * arm.sin + across * arm.cos, 0, rng)
                 with np.errstate(divide="ignore"):
-                    assert agent.score(arm, rho, point) <= agent._games[0].bar
+                    assert agent.score(arm, rho, point) <= agent._game_records[0].bar
 
 
 @njit

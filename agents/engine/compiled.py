@@ -67,16 +67,16 @@ class CompiledAgent(Agent):
     def handle(self) -> Any:
         """The agent's state as compiled code takes it, brought up to date with its settings."""
         if self._act is None:
-            game, compiled = self._games[0], self.runs_compiled
+            game, compiled = self._game_records[0], self.runs_compiled
             settings = self.rho, self.setting, self.steady and compiled
             if (game.rho, game.setting, game.steady) != settings:
-                forget_shortcuts(self._arms, self._games)
+                forget_shortcuts(self._arm_records, self._game_records)
                 game.rho, game.setting, game.steady = settings
             if compiled:
-                self._handle = box(self._arms, self._games, self.rng)
+                self._handle = box(self._arm_records, self._game_records, self.rng)
                 self._act = bind(kernel(_acting, self.choose, self.score), self._handle)
             else:
-                self._handle = self._arms, game, self.rng, self.choose, self.score
+                self._handle = self._arm_records, game, self.rng, self.choose, self.score
                 self._act = lambda handle: int(decide(*handle))
         return self._handle
 

@@ -1,6 +1,5 @@
 """The policy that `train` makes, and its file: a zip archive that holds one JSON document, and so no code."""
 
-import json
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
@@ -17,7 +16,7 @@ from mv_bandit_gym.rl.isolation import isolated
 from mv_bandit_gym.rl.network import ArmScores, features
 from mv_bandit_gym.rl.trained import TrainedAgent, digest
 
-FORMAT, FORMAT_VERSION = "mv-bandit-gym policy", 1
+_FORMAT = "policy", 1
 _MEMBER = "policy.json"
 _MAX_BYTES = 10**7  # a hundred times what a policy takes
 
@@ -52,9 +51,8 @@ class Policy(TrainedAgent):
         """Write the policy to a new .zip file."""
         require_free("path", path)
         weights = {key: values.tolist() for key, values in self._network.state_dict().items()}
-        document = {"format": FORMAT, "format_version": FORMAT_VERSION, **self._training(), "weights": weights}
         with files.atomic(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(_MEMBER, json.dumps(document, allow_nan=False))
+            archive.writestr(_MEMBER, files.stamped(*_FORMAT, self._training() | {"weights": weights}))
 
     def _training(self) -> dict[str, Any]:
         arms = self.problem.arms.describe()
@@ -94,20 +92,15 @@ def load(path: files.PathLike) -> Policy:
 def _read(path: files.PathLike) -> dict[str, Any]:
     try:
         with zipfile.ZipFile(path) as archive:
-            document = json.loads(archive.open(_MEMBER).read(_MAX_BYTES)) if _MEMBER in archive.namelist() else None
+            data = archive.open(_MEMBER).read(_MAX_BYTES) if _MEMBER in archive.namelist() else None
     except (EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise _damaged(path, error) from None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+    if data is None:
         raise ValueError(
             f"{path} is not a policy from rl.train or mv-bandit train. A file from stable-baselines3's model.save can "
             "run code: if you trust it, open it with that library, and pass the model to rl.from_model."
         )
-    if (found := document.get("format_version")) != FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format version {checks.shown(found)}, and this release reads {FORMAT_VERSION}: "
-            "upgrade mv-bandit-gym."
-        )
-    return document
+    return files.unstamped(data, path, *_FORMAT)
 
 
 def _damaged(path: files.PathLike, error: Exception) -> ValueError:

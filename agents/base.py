@@ -68,15 +68,13 @@ class Agent:
 
     def update(self, arm: Any, reward: Any) -> None:
         """Learn that `arm` paid `reward`, or a list of each. They may come in any order, and need not follow `act`."""
-        if (
-            type(arm) is not int
-            or not 0 <= arm < self.n_arms
-            or type(reward) is not float
-            or not abs(reward) < _MAX_REWARD
-        ):
+        if type(arm) is np.int64:  # what argmax gives, and too common for the slow checks
+            arm = int(arm)
+        n_arms = len(self._arm_records)  # compiled code does not check the index
+        if not (type(arm) is int and 0 <= arm < n_arms and type(reward) is float and abs(reward) < _MAX_REWARD):
             if np.ndim(arm) or np.ndim(reward):
                 return self._update_batch(arm, reward)
-            arm = checks.whole("arm", arm, 0, self.n_arms - 1)
+            arm = checks.whole("arm", arm, 0, n_arms - 1)
             reward = checks.real("reward", reward, -_MAX_REWARD, _MAX_REWARD)
         if self.binary_rewards:
             self._require_binary(reward)

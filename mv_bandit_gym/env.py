@@ -134,6 +134,8 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
         episode = self._episode
         if episode is None or not self._steps_left:
             raise NoEpisodeError(started=episode is not None)
+        if type(action) is np.int64:  # what argmax gives, and too common for the slow check
+            action = int(action)
         if type(action) is not int or not 0 <= action < self.n_arms:
             action = checks.whole("action", action, 0, self.n_arms - 1)
         if not self._noise:

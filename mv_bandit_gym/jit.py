@@ -4,16 +4,32 @@ Plain functions are marked `@inlined`: Python still calls them as they are, and 
 `kernel` compiles an entry point that is put together from such functions.
 """
 
+import gc
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar
 
-import numba
-from numba.experimental import structref
-from numba.extending import register_jitable
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """numba makes a great many objects as it starts, and searching them for garbage takes a fifth of that time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+with _no_collection():
+    import numba
+    from numba.experimental import structref
+    from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -67,7 +83,8 @@ def kernel(template: Callable[..., Any], *parts: Callable[..., Any], release_gil
 
 def bind(compiled: Any, *examples: Any) -> Any:
     """A kernel's code for arguments of these types, with no type check on each call, which saves a microsecond."""
-    return compiled.compile(tuple(map(numba.typeof, examples)))
+    with _no_collection():
+        return compiled.compile(tuple(map(numba.typeof, examples)))
 
 
 @structref.register
@@ -91,4 +108,4 @@ def _boxing() -> Callable[..., Any]:
 
 def box(*content: Any) -> Any:
     """Hold these values on the compiled side, as `box.content`. Passing a generator in anew costs 10 µs a call."""
-    return kernel(_boxing)(content)
+    return bind(kernel(_boxing), content)(content)

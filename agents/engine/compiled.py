@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import numpy as np
+
 from mv_bandit_gym import checks
 from mv_bandit_gym.agents.base import Agent
 from mv_bandit_gym.agents.engine.choosing import decide
@@ -79,6 +81,11 @@ class CompiledAgent(Agent):
                 self._handle = self._arm_records, game, self.rng, self.choose, self.score
                 self._act = lambda handle: int(decide(*handle))
         return self._handle
+
+    def memory(self) -> list[memoryview]:
+        """The bytes of all that compiled code changes, apart from the generator."""
+        self.handle()
+        return [records.view(np.uint8).data for records in (self._arm_records, self._game_records)]
 
     def _column(self, field: str) -> Any:
         column = super()._column(field)

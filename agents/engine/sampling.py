@@ -38,7 +38,7 @@ Score = Callable[..., float]
 NORMAL, GAMMA, BETA = 1, 2, 7
 
 _LONGEST_WINDOW = 256
-_HIGHEST_RATE = 0.3  # an arm that would be due more often is cheaper awake
+_HIGHEST_RATE = 0.5  # an arm that would be due more often is cheaper awake
 _FARTHEST = 5.0
 _STEP = 0.25
 _NEVER = 2**62
@@ -109,7 +109,7 @@ def _move_bar(game: Game) -> None:
     else:
         game.margin = max(game.margin * 0.5, game.bar - game.lowest)
         game.bar = game.lowest - game.margin
-    game.lowest, game.until = np.inf, game.clock + min(16 + game.clock // 8, _LONGEST_WINDOW)
+    game.lowest, game.until = np.inf, game.clock + min(32 + game.clock // 8, _LONGEST_WINDOW)
 
 
 @inlined

@@ -3,7 +3,8 @@
 import platform
 from collections import defaultdict
 from collections.abc import Iterable
-from importlib.metadata import version
+from functools import cache
+from importlib import metadata
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from mv_bandit_gym.files import PathLike
 from mv_bandit_gym.problem import DEFAULT_HORIZON, Problem, choose_arms
 from mv_bandit_gym.regret import METRICS
 from mv_bandit_gym.streams import run_seeds
+
+_version = cache(metadata.version)
 
 MAX_CELLS = 5_000  # agents times values of ρ
 MAX_ROWS = 5_000_000  # that, times the runs or the arms
@@ -151,5 +154,5 @@ def _tables(players: list[Player], totals: list[Total], seeds: range) -> dict[st
 def _versions(players: list[Player]) -> dict[str, str]:
     packages = sorted({"gymnasium", "numba", "numpy", "pandas"}.union(*(player.packages for player in players)))
     return {"mv-bandit-gym": __version__, "python": platform.python_version()} | {
-        name: version(name) for name in packages
+        name: _version(name) for name in packages
     }

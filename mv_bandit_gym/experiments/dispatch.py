@@ -42,7 +42,9 @@ def play_all(tasks: Sequence[Task], keep: Callable[[Task, Block], None], n_jobs:
             calls = (
                 joblib.delayed(_play)(send(t.player), t.seeds, None if elsewhere else board, n) for n, t in numbered
             )
-            parallel = joblib.Parallel(n_jobs, prefer=prefer, return_as="generator", batch_size=1)
+            parallel = joblib.Parallel(
+                n_jobs if elsewhere or len(numbered) > 1 else 1, prefer=prefer, return_as="generator", batch_size=1
+            )
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's word on a stop
                 with closing(parallel(calls)) as blocks:

@@ -112,9 +112,11 @@ class CompiledPlayer(PythonPlayer):
         stride = min(2**17, 2**21 // problem.arms.n_arms)  # so that Ctrl-C never waits long
         ledger, last = np.zeros(len(regret.EMPTY)), None
         books = box(rng, ledger, recording.steps, recording.ledgers, recording.pulls)
+        fresh = [(memory, bytes(memory)) for memory in agent.memory()]
         for run, seed in enumerate(seeds):
             if self.reuses:
-                agent.reset()
+                for memory, blank in fresh:  # `agent.reset()`, at a tenth of the cost
+                    memory[:] = blank
                 streams.restart(agent.rng, seed, "agent")
             elif run:
                 agent = self.new_agent(seed)

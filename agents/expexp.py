@@ -20,9 +20,12 @@ class ExpExp(IndexAgent):
 
     @staticmethod
     def choose(arms: ArmTable, game: Game, rng: Generator, score: Any) -> int:
-        if not game.committed:
+        if game.committed:
+            return game.leader
+        arm = (game.leader + 1) % len(arms)  # take the arms in turn, from a random one in each lap
+        if arms[arm].pulls >= min(arms[game.leader].pulls, game.setting):
             arm = fewest_pulls(arms, rng)
-            if arms[arm].pulls < game.setting:
-                return arm
-            game.leader, game.committed = highest(arms, game, rng, score), True
-        return game.leader
+        if arms[arm].pulls >= game.setting:
+            arm, game.committed = highest(arms, game, rng, score), True
+        game.leader = arm
+        return arm

@@ -86,7 +86,7 @@ def target_rows():
     yield faster("The geometric mean of those", *map(geometric_mean, zip(*pairs, strict=True)), "5×")
     for name in (name for name in BY_NAME if name != "mvts"):
         arms, rhos = (INSTANCES["paper-bernoulli"], (0.111, 0.444, 0.889)) if name == "bmvts" else (PAPER, RHOS)
-        slowest = max(ours(name, arms, rho, runs=200) for rho in rhos)
+        slowest = max(ours(name, arms, rho) for rho in rhos)
         yield faster(f"`{name}`, at its slowest ρ", slowest, peer(name, arms, rhos[1]), "2×")
     yield faster("Two cores against one", ours("mvts", n_jobs=2), pairs[1][0], "1.7×")
 

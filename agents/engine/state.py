@@ -77,7 +77,8 @@ def learn(arms: ArmTable, game: Game, index: Any, reward: float) -> None:
     game.tried += arm.pulls == 0
     arm.pulls += 1
     arm.mean, arm.squares = welford(arm.pulls, arm.mean, arm.squares, reward)
-    arm.variance, arm.width = arm.squares / arm.pulls, math.sqrt(1.0 / arm.pulls)
+    share = 1.0 / arm.pulls
+    arm.variance, arm.width = arm.squares * share, math.sqrt(share)
     if arm.due:
         arm.due = game.next_due = 0
 

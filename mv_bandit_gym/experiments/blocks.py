@@ -1,6 +1,7 @@
 """What is kept of a block of runs. Blocks are the unit of work, of saving and of resuming."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from mv_bandit_gym import regret
 from mv_bandit_gym.problem import Problem
 
 
+@cache
 def checkpoints(horizon: int) -> np.ndarray:
     """At most 300 steps at which curves are kept, spaced to suit both a linear and a logarithmic axis."""
     steps = np.concatenate([np.linspace(0, horizon, 201)[1:], np.geomspace(1, horizon, 100)])

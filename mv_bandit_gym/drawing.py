@@ -90,5 +90,6 @@ def legend(figure: Figure, lines: dict[str, dict[str, Any]], extra: Iterable[tup
     """One legend under all panels."""
     entries = [(Line2D([], [], linewidth=2.5, **style), literal(label)) for label, style in lines.items()] + list(extra)
     handles, texts = zip(*entries, strict=True)
-    columns = max(1, int(figure.get_figwidth() / (0.7 + 0.075 * max(map(len, texts)))))
-    figure.legend(handles, texts, loc="outside lower center", ncols=min(len(texts), columns))
+    inches = [0.7 + 0.075 * len(text) for text in texts]
+    columns = len(texts) if sum(inches) < figure.get_figwidth() else max(1, int(figure.get_figwidth() / max(inches)))
+    figure.legend(handles, texts, loc="outside lower center", ncols=columns)

@@ -67,9 +67,10 @@ def test_a_run_longer_than_one_stride_replays():
     assert episode(MVTS, row.seed, **problem).info["regret"] == row.regret
 
 
-def test_tables_equal_sums_over_logged_runs():
+@pytest.mark.parametrize("cls", [MVTS, Logged])  # one compiled block, and several in Python
+def test_tables_equal_sums_over_logged_runs(cls):
     arms = mvb.GaussianArms([0, 1, 1], [0.5, 0.2, 0.2], names="abc")
-    results = compare(["mvts"], arms=arms, rho=2, horizon=300, runs=20)
+    results = compare([cls], arms=arms, rho=2, horizon=300, runs=20)
     played = np.array([episode(MVTS, s, arms=arms, rho=2, horizon=300).arms for s in results.final()["seed"]])
     bad, steps = (played == 0).cumsum(1), np.arange(1, 301)
     for metric, pairs in ("pseudo_regret", 2), ("expected_regret", 1):
@@ -87,7 +88,7 @@ def test_tables_equal_sums_over_logged_runs():
 
 def test_results_do_not_depend_on_cores_or_company(monkeypatch):
     monkeypatch.setattr(dispatch, "_WORTH_PROCESSES", 0)
-    problem = {"rho": [0, 1], "horizon": 300, "runs": 30}
+    problem = {"rho": [0, 1], "horizon": 2000, "runs": 70}
     together = compare(["mvts", Dice, "vts"], n_jobs=1, **problem)
     assert_equal(together, compare(["mvts", Dice, "vts"], n_jobs=2, **problem))
     alone = compare("vts", **problem)

@@ -78,12 +78,12 @@ def test_a_killed_sweep_resumes_to_the_same_files(name, tmp_path, command, monke
     )
     with pytest.raises(ValueError, match="resume it"):
         mvb.Results.load("broken")
-    (tmp_path / "broken/unfinished/0-2-4.npz").write_bytes(b"PK\x03\x04 cut short")
+    (tmp_path / "broken/unfinished/1-2-4.npz").write_bytes(b"PK\x03\x04 cut short")
 
     played, write = [], journal.Journal.write
     monkeypatch.setattr(journal.Journal, "write", lambda *args: (played.append(args[1:3]), write(*args)))
     assert command("compare", *FLAGS, "--out", "broken", "--resume").status == 0
-    assert played == [(0, range(2, 4)), *((1, range(first, first + 2)) for first in (8, 10, 12, 14))]
+    assert played == [(1, range(first, first + 2)) for first in (2, 8, 10, 12, 14)]
     command("compare", *FLAGS, "--out", "whole")
     assert files(tmp_path / "broken") == files(tmp_path / "whole")
 
@@ -109,6 +109,7 @@ def test_ctrl_c_stops_compiled_threads_in_mid_run(tmp_path):
 
 @pytest.mark.parametrize("writes_that_fit", [0, 5, 19])  # the last fails among the final tables
 def test_a_sweep_resumes_after_a_full_disk(writes_that_fit, tmp_path, monkeypatch):
+    sweep = partial(compare, ["mvts", "vts"], horizon=60_000, runs=16)  # 16 blocks
     room = iter(range(writes_that_fit))
 
     def fsync(descriptor):
@@ -117,9 +118,9 @@ def test_a_sweep_resumes_after_a_full_disk(writes_that_fit, tmp_path, monkeypatc
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(os, "fsync", fsync)
-        compare(["mvts", "vts"], **SETTINGS, out=tmp_path / "broken")
-    compare(["mvts", "vts"], **SETTINGS, out=tmp_path / "broken", resume=True)
-    compare(["mvts", "vts"], **SETTINGS, out=tmp_path / "whole")
+        sweep(out=tmp_path / "broken")
+    sweep(out=tmp_path / "broken", resume=True)
+    sweep(out=tmp_path / "whole")
     assert files(tmp_path / "broken") == files(tmp_path / "whole")
 
 

@@ -41,7 +41,8 @@ class Player(ABC):
         It must not depend on the machine or on the other agents, since blocks are summed and rounding shows.
         """
         quick = int(0.4 * self.steps_a_second / self.problem.horizon)
-        return max(1, min(quick, math.ceil(runs / 8), 1000, 10**6 // self.problem.arms.n_arms))
+        shared = max(math.ceil(runs / 8), quick // 40 if self.threads else 1)  # compiled blocks take 1 ms to set up
+        return max(1, min(quick, shared, 1000, 10**6 // self.problem.arms.n_arms))
 
     @abstractmethod
     def play(self, seeds: Sequence[int], recording: Recording, tick: Tick) -> None:

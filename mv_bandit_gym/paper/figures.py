@@ -62,7 +62,7 @@ def pictures(experiments: Experiments) -> list[Picture]:
         Picture(
             "figure-6.png",
             "Figure 6: final regret against ρ",
-            "The same arms. Regret is in the unit of ρμ, so it grows with ρ for every agent.",
+            "The same arms. Regret is in the unit of ρμ, so a large ρ makes it large for every agent.",
             gaussian.plot_rho,
         ),
         Picture(

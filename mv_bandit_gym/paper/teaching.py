@@ -48,7 +48,7 @@ def reward_process(history: History, path: Path) -> None:
     centres = np.array([rewards[arms == arm].mean() for arm in arms])
     within, between = ((rewards - centres) ** 2).mean(), centres.var()
     steps = np.arange(1, len(arms) + 1)
-    with panels(1, path, size=(9, 3.8)) as (figure, (axes,)):
+    with panels(1, path, size=(11, 4.2)) as (figure, (axes,)):
         for arm, style in enumerate(_STYLES):
             own = arms == arm
             axes.vlines(steps[own], centres[own], rewards[own], alpha=0.5, **style)

@@ -9,6 +9,7 @@ from scipy import stats
 
 from mv_bandit_gym.agents import MVTS
 from mv_bandit_gym.agents.engine.draws import Draw
+from mv_bandit_gym.agents.engine.sampling import sample_directly
 from mv_bandit_gym.drawing import PALETTE, legend, panels
 from mv_bandit_gym.env import MeanVarianceBanditEnv
 from mv_bandit_gym.problem import INSTANCES
@@ -19,6 +20,13 @@ _LINES = {
     for arm, colour in enumerate([PALETTE[1], PALETTE[0], PALETTE[3]])
 }
 _STYLES = list(_LINES.values())
+
+
+class DirectMVTS(MVTS):
+    """MVTS by its definition, in Python: these few steps would not pay for compiling it."""
+
+    runs_compiled = False
+    choose: Any = staticmethod(sample_directly)
 
 
 class History(NamedTuple):

@@ -108,7 +108,8 @@ def test_only_unchanged_built_in_agents_run_compiled():
     problem = Problem.of("paper", 1, 10)
     kinds = [isinstance(player_for("", cls, problem, 0), CompiledPlayer) for cls in (MVTS, warm, Logged, Dice)]
     assert kinds == [True, True, False, False]
-    assert_equal(*(compare({"same": cls}, horizon=500, runs=3) for cls in (MVTS, Logged)))
+    finals = (compare({"same": cls}, horizon=500, runs=3).final() for cls in (MVTS, Logged))
+    pd.testing.assert_frame_equal(*finals, check_exact=True)
 
 
 def test_python_agents_go_to_workers_unless_they_cannot_travel(monkeypatch):

@@ -22,13 +22,12 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize(
-    "name", ["README.md", *(f"docs/{x}.md" for x in ("agents", "environment", "maths", "results"))]
-)
-def test_python_blocks_run(name, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_python_blocks_run(page, tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "tests/samples", tmp_path / "tests/samples")
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
-    for block in blocks(ROOT / name, "python"):
+    for block in blocks(page, "python"):
         exec(block, namespace)
         printed = capsys.readouterr().out
         for promised in re.findall(r"# prints (.*)", block):
@@ -58,6 +57,20 @@ def test_examples_run(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
     assert EXAMPLES[name] in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("name", "better", "worse"),
+    [
+        ("rl_online.py", "ppo", "ppo(reward='raw')"),
+        ("rl_trained.py", "policy", "mvts"),
+        ("rl_own_model.py", "PPO", "uniform"),
+    ],
+)
+def test_the_rl_examples_learn(name, better, worse, capsys):
+    runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+    means = dict(re.findall(r"^ *(\S+) +1\.0 +([\d.]+) ", capsys.readouterr().out, re.M))
+    assert float(means[better]) < 0.75 * float(means[worse])
 
 
 def test_no_example_goes_untested():

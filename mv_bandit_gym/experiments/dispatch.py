@@ -32,7 +32,7 @@ class Task(NamedTuple):
 
 
 def play_all(tasks: Sequence[Task], keep: Callable[[Task, Block], None], n_jobs: int, progress: bool) -> None:
-    """Play each task, and pass its block to `keep`. The blocks of a cell arrive in order."""
+    """Play each task, and pass its block to `keep`."""
     backend, _ = joblib.parallel.get_active_backend()
     elsewhere = not type(backend).__module__.startswith("joblib._parallel_backends")
 

@@ -76,7 +76,7 @@ def process(*arguments):
 
 
 def faster(name, ours, peer, target):
-    return [name, f"{ours:,.0f} ns", f"{peer:,.0f} ns", f"{peer / ours:.1f}× faster", target]
+    return [name, f"{ours:,.0f} ns", f"{peer:,.0f} ns", f"{peer / ours:.1f}× as fast", target]
 
 
 def target_rows():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from tables import table
 
 from mv_bandit_gym import read_arms
 
@@ -41,17 +42,19 @@ def peak_megabytes(path):
     return peak / 1e6
 
 
+def row(path, rows):
+    write_log(path, rows)
+    base, own = np.min([[seconds(pd.read_csv, path), seconds(ours, path)] for _ in range(5)], axis=0)
+    times = ("{:.2f} ({:.2f})".format(*pair) for pair in (base, own, own / base))
+    return [f"{rows:,}", f"{path.stat().st_size / 1e6:.0f}", *times, f"{peak_megabytes(path):.0f}"]
+
+
 def main():
-    print("Seconds on the clock (and of CPU time), the best of 5\n")
-    print("| Rows | File, MB | pandas.read_csv | read_arms | Ratio | Peak memory, MB |\n|---|---|---|---|---|---|")
+    print("Seconds on the clock (and of CPU time), the best of 5")
+    sizes = map(int, sys.argv[1:] or [1_250_000, 2_500_000, 5_000_000])
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "log.csv")
-        for rows in map(int, sys.argv[1:] or [1_250_000, 2_500_000, 5_000_000]):
-            write_log(path, rows)
-            base, own = np.min([[seconds(pd.read_csv, path), seconds(ours, path)] for _ in range(5)], axis=0)
-            size, peak = path.stat().st_size / 1e6, peak_megabytes(path)
-            times = " | ".join("{:.2f} ({:.2f})".format(*pair) for pair in (base, own, own / base))
-            print(f"| {rows:,} | {size:.0f} | {times} | {peak:.0f} |")
+        headings = "Rows", "File, MB", "pandas.read_csv", "read_arms", "Ratio", "Peak memory, MB"
+        table(headings, (row(Path(folder, "log.csv"), rows) for rows in sizes))
 
 
 if __name__ == "__main__":

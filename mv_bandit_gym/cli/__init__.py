@@ -21,13 +21,12 @@ app.command()(course.grade)
 app.command()(train.train)
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     """Run the command. Bad input ends in one line on stderr and exit status 1."""
-    for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # not every console has ρ
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console has ρ; stderr does this already
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="mv-bandit", standalone_mode=False))
+        sys.exit(app(arguments or sys.argv[1:] or ["--help"], prog_name="mv-bandit", standalone_mode=False))
     except (ValueError, OSError, ImportError, typer.TyperException) as error:
         message = error.format_message() if hasattr(error, "format_message") else str(error)
         sys.exit(f"Error: {' '.join(message.split())}")

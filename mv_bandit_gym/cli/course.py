@@ -1,7 +1,5 @@
 """`mv-bandit assignment` and `mv-bandit grade`."""
 
-import io
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -51,8 +49,6 @@ def grade(
     from mv_bandit_gym.course import grading
     from mv_bandit_gym.course.variant import Course
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Greek letters and names, when Windows redirects them
     course = Course.load(secret) if secret else None
     if path.is_dir():
         return _grade_class(path, course, csv, progress)

@@ -22,7 +22,7 @@ def train(
     progress: options.Progress = True,
 ) -> None:
     """Train a policy with PPO, for compare to play. Ctrl-C keeps the policy so far."""
-    family = options.arms_from(arms, None, None)
+    family = named = options.arms_from(arms, None, None)
     if isinstance(family, RandomGaussianArms):
         ranges: Any = options.numbers("mean-range", mean_range), options.numbers("variance-range", variance_range)
         family = RandomGaussianArms(family.n_arms, *ranges)
@@ -31,7 +31,7 @@ def train(
 
     policy = rl.train(family, rho=rho, horizon=horizon, steps=steps, seed=seed, out=out, progress=progress)
     print(f"Wrote the policy to {out}")
-    if family == options.arms_from(arms, None, None):  # the only families that compare's --arms can name
+    if family == named:  # the only families that compare's --arms can name
         problem = f"--arms {arms} --rho {rho} --horizon {horizon}"
         print(f"To compare it: mv-bandit compare --agent {shlex.quote(str(out))} {problem} --runs 2000")
     if policy.steps < steps:

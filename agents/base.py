@@ -11,7 +11,7 @@ from mv_bandit_gym import checks
 from mv_bandit_gym.agents.engine.state import ARM, GAME, blank, forget, updating
 from mv_bandit_gym.files import PathLike
 from mv_bandit_gym.jit import bind, kernel
-from mv_bandit_gym.streams import stream
+from mv_bandit_gym.problem.streams import stream
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ from mv_bandit_gym.agents.engine.choosing import lowest, stay, staying
 from mv_bandit_gym.agents.index import ArmTable, Game, Generator, IndexAgent, fewest_pulls
 from mv_bandit_gym.agents.pooling import pooled, shrunk_variance
 from mv_bandit_gym.jit import inlined
-from mv_bandit_gym.theory import divergence
+from mv_bandit_gym.problem.theory import divergence
 
 inlined(divergence)
 

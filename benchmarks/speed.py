@@ -20,7 +20,7 @@ from tables import table
 
 import mv_bandit_gym as mvb
 from mv_bandit_gym.agents import BY_NAME, MVTS, Agent
-from mv_bandit_gym.problem import INSTANCES
+from mv_bandit_gym.problem.instances import INSTANCES
 
 ID, PAPER, HORIZON, RUNS = "MeanVarianceBandit-v0", INSTANCES["paper"], 30_000, 500
 RHOS = 0.001, 1, 1000

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from mv_bandit_gym.arms import Arms, BernoulliArms, EmpiricalArms, GaussianArms, RandomGaussianArms
-from mv_bandit_gym.env import MeanVarianceBanditEnv
+from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
 from mv_bandit_gym.errors import AgentError
+from mv_bandit_gym.problem.arms import Arms, BernoulliArms, EmpiricalArms, GaussianArms, RandomGaussianArms
 
 if TYPE_CHECKING:
     from mv_bandit_gym import agents, theory
@@ -52,8 +52,8 @@ def _register(name: str, **defaults: Any) -> None:
     # No max_episode_steps: it would cut a longer horizon short. No checking wrappers: the env checks its own calls.
     gymnasium.register(
         name,
-        entry_point="mv_bandit_gym.env:MeanVarianceBanditEnv",
-        vector_entry_point="mv_bandit_gym.vector_env:MeanVarianceBanditVectorEnv",
+        entry_point="mv_bandit_gym.envs.single:MeanVarianceBanditEnv",
+        vector_entry_point="mv_bandit_gym.envs.vector:MeanVarianceBanditVectorEnv",
         order_enforce=False,
         disable_env_checker=True,
         kwargs=defaults,

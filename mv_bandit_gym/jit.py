@@ -55,7 +55,7 @@ def is_ours(code: Any) -> bool:
 @cache
 def _sources() -> bytes:
     package = Path(__file__).parent
-    paths = sorted([*package.glob("*.py"), *(package / "agents").rglob("*.py")])
+    paths = sorted([*(package / "problem").glob("*.py"), *(package / "agents").rglob("*.py")])
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).digest()
 
 

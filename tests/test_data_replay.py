@@ -13,8 +13,8 @@ import pytest
 from matplotlib.text import Text
 
 import mv_bandit_gym as mvb
-from mv_bandit_gym import risk_return
 from mv_bandit_gym.agents import BY_NAME
+from mv_bandit_gym.plotting import risk_return
 
 SAMPLES = Path(__file__).parent / "samples"
 RECORDS = {"steady": [1.0, 2.0, 2.0, 3.0], "wild": [-10.0, 20.0]}

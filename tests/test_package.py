@@ -64,7 +64,7 @@ def test_compiled_code_is_cached_but_never_stale(tmp_path):
         print(agent.variances[0], len(jit.kernel(engine.state.updating).stats.cache_hits))
     """
     outputs = [run(sys.executable, "-c", script, cwd=tmp_path).split() for _ in range(2)]
-    callee = tmp_path / "mv_bandit_gym/regret.py"
+    callee = tmp_path / "mv_bandit_gym/problem/regret.py"
     callee.write_bytes(callee.read_bytes().replace(b"squares + deviation", b"squares + 10 * deviation"))
     outputs.append(run(sys.executable, "-c", script, cwd=tmp_path).split())
     assert outputs == [["1.0", "0"], ["1.0", "1"], ["10.0", "0"]]

@@ -6,7 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 import mv_bandit_gym as mvb
-from mv_bandit_gym.vector_env import MeanVarianceBanditVectorEnv
+from mv_bandit_gym.envs.vector import MeanVarianceBanditVectorEnv
 
 ID = "MeanVarianceBandit-v0"
 ARMS = "three-arms", "paper-bernoulli", mvb.RandomGaussianArms(4), mvb.EmpiricalArms([[1, 5], [2], [0, 3, 9]])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mv_bandit_gym.jit import inlined
-from mv_bandit_gym.regret import welford
+from mv_bandit_gym.problem.regret import welford
 
 # The types of the records below, for annotations.
 Arm = Any

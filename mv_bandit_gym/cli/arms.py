@@ -5,9 +5,9 @@ from typing import Annotated
 from typer import Option
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.arms import Arms, EmpiricalArms
 from mv_bandit_gym.cli import options, tables
 from mv_bandit_gym.cli.data import DataFile, takes_data
+from mv_bandit_gym.problem.arms import Arms, EmpiricalArms
 
 
 @takes_data
@@ -20,7 +20,8 @@ def arms(
     data: DataFile | None = None,
 ) -> None:
     """Show which arm is best at each rho, in a table and a plot."""
-    from mv_bandit_gym import risk_return, theory
+    from mv_bandit_gym import theory
+    from mv_bandit_gym.plotting import risk_return
 
     chosen = options.arms_from(arms, means, variances, data)
     if not isinstance(chosen, Arms):

@@ -9,8 +9,8 @@ from typer import Option
 from mv_bandit_gym import checks
 from mv_bandit_gym.cli import options, tables
 from mv_bandit_gym.cli.data import DataFile, takes_data
-from mv_bandit_gym.problem import DEFAULT_HORIZON
-from mv_bandit_gym.regret import METRICS
+from mv_bandit_gym.problem.problem import DEFAULT_HORIZON
+from mv_bandit_gym.problem.regret import METRICS
 
 
 @takes_data

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from mv_bandit_gym.arms import EmpiricalArms
 from mv_bandit_gym.cli import tables
+from mv_bandit_gym.problem.arms import EmpiricalArms
 
 
 @dataclass

@@ -13,9 +13,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.arms import RandomGaussianArms
 from mv_bandit_gym.cli.data import DataFile
-from mv_bandit_gym.problem import choose_arms
+from mv_bandit_gym.problem.arms import RandomGaussianArms
+from mv_bandit_gym.problem.instances import choose_arms
 
 ArmsName = Annotated[
     str | None,

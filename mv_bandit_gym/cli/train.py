@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from mv_bandit_gym.arms import RandomGaussianArms
 from mv_bandit_gym.cli import options
+from mv_bandit_gym.problem.arms import RandomGaussianArms
 
 
 def train(

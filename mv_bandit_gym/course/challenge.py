@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from mv_bandit_gym import regret
-from mv_bandit_gym.arms import GaussianArms, RandomGaussianArms
 from mv_bandit_gym.course import formulas
 from mv_bandit_gym.course.process import Student, build
 from mv_bandit_gym.course.variant import Course
 from mv_bandit_gym.course.verdicts import Verdict
+from mv_bandit_gym.problem import regret
+from mv_bandit_gym.problem.arms import GaussianArms, RandomGaussianArms
 
 N_ARMS, RHO, HORIZON, EPISODES = 16, 1.0, 150, 200
 MEAN_ERROR, LOG_VARIANCE_ERROR = 0.5, 0.3  # the standard deviations of the forecasts' errors

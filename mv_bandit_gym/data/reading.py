@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.arms import EmpiricalArms
 from mv_bandit_gym.data.log import arm_labels, log_records
 from mv_bandit_gym.data.messages import listing
 from mv_bandit_gym.data.options import Options
@@ -14,6 +13,7 @@ from mv_bandit_gym.data.prices import refuse_prices
 from mv_bandit_gym.data.sources import load
 from mv_bandit_gym.data.table import Table
 from mv_bandit_gym.data.wide import wide_records
+from mv_bandit_gym.problem.arms import EmpiricalArms
 
 
 class Reading(NamedTuple):

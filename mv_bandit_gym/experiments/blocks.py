@@ -2,12 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
-
-from mv_bandit_gym import regret
-from mv_bandit_gym.problem import Problem
 
 
 @cache
@@ -46,6 +42,11 @@ class Block:
     curves: Moments  # by metric and checkpoint
     pulls: Moments  # by arm
 
+    @classmethod
+    def of(cls, curves: np.ndarray, pulls: np.ndarray, best_arm_share: np.ndarray) -> "Block":
+        """From each run's curves (by metric and checkpoint), its pulls (by arm) and its share on the best arm."""
+        return cls(np.column_stack([curves[..., -1], best_arm_share]), Moments.of(curves), Moments.of(pulls))
+
 
 class Total:
     """The sum of a cell's blocks. They are added in the order of their runs, so rounding is always the same."""
@@ -66,23 +67,3 @@ class Total:
             self.pulls = self.pulls + block.pulls if self._runs else block.pulls
             self.finals.append(block.finals)
             self._runs += len(block.finals)
-
-
-class Recording:
-    """What a player fills in: for each run, its `arms`, its `pulls` of each, and its ledger at each of `steps`."""
-
-    def __init__(self, problem: Problem, runs: int) -> None:
-        self.rho = problem.rho
-        self.steps = checkpoints(problem.horizon)
-        self.ledgers = np.empty((runs, len(self.steps), len(regret.EMPTY)))
-        self.pulls = np.zeros((runs, problem.arms.n_arms), np.int64)
-        self.arms: list[Any] = [None] * runs
-
-    def block(self) -> Block:
-        distinct = self.arms[:1] if self.arms[0] is self.arms[-1] else self.arms
-        bests = [(arms, arms.gaps(self.rho).argmin()) for arms in distinct]
-        mean, variance = np.array([(arms.means[best], arms.variances[best]) for arms, best in bests]).T[..., None]
-        ledger: Any = tuple(self.ledgers.transpose(2, 0, 1))
-        curves = np.stack(regret.regrets(ledger, self.rho, mean, variance), axis=1)
-        share = (self.pulls * [arms.best(self.rho) for arms in distinct]).sum(axis=1) / self.steps[-1]
-        return Block(np.column_stack([curves[..., -1], share]), Moments.of(curves), Moments.of(self.pulls))

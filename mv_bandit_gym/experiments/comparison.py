@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from mv_bandit_gym import __version__, checks
-from mv_bandit_gym.arms import Arms
 from mv_bandit_gym.experiments.blocks import Block, Total, checkpoints
 from mv_bandit_gym.experiments.dispatch import Task, play_all
 from mv_bandit_gym.experiments.journal import Journal
@@ -19,9 +18,11 @@ from mv_bandit_gym.experiments.players import Player, player_for
 from mv_bandit_gym.experiments.results import Results
 from mv_bandit_gym.experiments.roster import describe, roster
 from mv_bandit_gym.files import PathLike
-from mv_bandit_gym.problem import DEFAULT_HORIZON, Problem, choose_arms
-from mv_bandit_gym.regret import METRICS
-from mv_bandit_gym.streams import run_seeds
+from mv_bandit_gym.problem.arms import Arms
+from mv_bandit_gym.problem.instances import choose_arms
+from mv_bandit_gym.problem.problem import DEFAULT_HORIZON, Problem
+from mv_bandit_gym.problem.regret import METRICS
+from mv_bandit_gym.problem.streams import run_seeds
 
 _version = cache(metadata.version)
 

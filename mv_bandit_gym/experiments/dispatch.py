@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import cloudpickle
 import joblib
 
-from mv_bandit_gym.experiments.blocks import Block, Recording
+from mv_bandit_gym.experiments.blocks import Block
 from mv_bandit_gym.experiments.players import Player
 from mv_bandit_gym.experiments.progress import Board, watch
+from mv_bandit_gym.experiments.recording import Recording
 
 _WORTH_PROCESSES = 3.0  # seconds of work, since starting them takes about one
 

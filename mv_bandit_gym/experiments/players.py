@@ -9,16 +9,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mv_bandit_gym import regret, streams
 from mv_bandit_gym.agents.base import check_fit
 from mv_bandit_gym.agents.engine.choosing import decide
 from mv_bandit_gym.agents.engine.compiled import CompiledAgent
 from mv_bandit_gym.agents.engine.state import learn
-from mv_bandit_gym.env import MeanVarianceBanditEnv
+from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
 from mv_bandit_gym.errors import AgentError
-from mv_bandit_gym.experiments.blocks import Recording
+from mv_bandit_gym.experiments.recording import Recording
 from mv_bandit_gym.jit import bind, box, inlined, is_ours, kernel
-from mv_bandit_gym.problem import Problem
+from mv_bandit_gym.problem import regret, streams
+from mv_bandit_gym.problem.problem import Problem
 
 # Reports that so many more steps are done. It raises if the experiment has been stopped.
 Tick = Callable[[int], None]
@@ -48,6 +48,10 @@ class Player(ABC):
     def play(self, seeds: Sequence[int], recording: Recording, tick: Tick) -> None:
         """Play a run for each seed, and fill in the recording."""
 
+    def choices(self, seed: int) -> list[int]:
+        """The arms that one run plays, in order. With the seed, they fix its rewards and its regrets."""
+        raise ValueError(f"The agent {self.label!r} cannot be replayed step by step.")
+
     @contextmanager
     def blame(self, seed: int) -> Iterator[None]:
         """Say which run an exception came from."""
@@ -74,6 +78,16 @@ class PythonPlayer(Player):
             agent = self.build(self.problem.arms.n_arms, self.problem.rho, horizon=self.problem.horizon, seed=seed)
         check_fit(agent, self.problem)
         return agent
+
+    def choices(self, seed: int) -> list[int]:
+        env = MeanVarianceBanditEnv(arms=self.problem.arms, rho=self.problem.rho, horizon=self.problem.horizon)
+        agent, (observation, _), arms = self.new_agent(seed), env.reset(seed=seed), []
+        with self.blame(seed):
+            for _ in range(self.problem.horizon):
+                arms.append(agent.act(observation))
+                observation, reward, _, _, _ = env.step(arms[-1])
+                agent.update(arms[-1], reward)
+        return arms
 
     def play(self, seeds: Sequence[int], recording: Recording, tick: Tick) -> None:
         env = MeanVarianceBanditEnv(arms=self.problem.arms, rho=self.problem.rho, horizon=self.problem.horizon)

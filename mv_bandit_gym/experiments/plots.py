@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from mv_bandit_gym.drawing import legend, literal, panels, styles
 from mv_bandit_gym.experiments.intervals import reach
 from mv_bandit_gym.experiments.results import Results
 from mv_bandit_gym.files import PathLike
+from mv_bandit_gym.plotting.drawing import legend, literal, panels, styles
 
 _MOST_PANELS = 24
 _MOST_ARMS = 30

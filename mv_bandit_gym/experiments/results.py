@@ -8,7 +8,7 @@ import pandas as pd
 from mv_bandit_gym import checks
 from mv_bandit_gym.experiments import folders
 from mv_bandit_gym.files import PathLike
-from mv_bandit_gym.regret import METRICS
+from mv_bandit_gym.problem.regret import METRICS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

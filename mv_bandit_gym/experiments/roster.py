@@ -11,8 +11,8 @@ from typing import Any
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.agents import BY_NAME
-from mv_bandit_gym.arms import EmpiricalArms
 from mv_bandit_gym.jit import is_ours
+from mv_bandit_gym.problem.arms import EmpiricalArms
 
 DEFAULT = ("mts", "vts", "mvts", "mv-lcb", "mv-imed")
 DEFAULT_FOR_DATA = ("mv-imed", "mvts", "uniform")

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mv_bandit_gym import theory
 from mv_bandit_gym.agents import Uniform
-from mv_bandit_gym.drawing import legend, panels, styles
 from mv_bandit_gym.experiments import plots
 from mv_bandit_gym.experiments.results import Results
 from mv_bandit_gym.paper import teaching
 from mv_bandit_gym.paper.protocol import FIGURE_RHOS, Experiments
+from mv_bandit_gym.plotting.drawing import legend, panels, styles
+from mv_bandit_gym.problem import theory
 
 THEOREMS = {"mts": theory.theorem_1, "vts": theory.theorem_2, "mvts": theory.theorem_3}
 

@@ -10,9 +10,9 @@ from scipy import stats
 from mv_bandit_gym.agents import MVTS
 from mv_bandit_gym.agents.engine.draws import Draw
 from mv_bandit_gym.agents.engine.sampling import sample_directly
-from mv_bandit_gym.drawing import PALETTE, legend, panels
-from mv_bandit_gym.env import MeanVarianceBanditEnv
-from mv_bandit_gym.problem import INSTANCES
+from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
+from mv_bandit_gym.plotting.drawing import PALETTE, legend, panels
+from mv_bandit_gym.problem.instances import INSTANCES
 
 ARMS, RHO, HORIZON = INSTANCES["three-arms"], 1.0, 300
 _LINES = {

@@ -13,10 +13,10 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_normalize
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.arms import Arms
-from mv_bandit_gym.episode import observation_space
+from mv_bandit_gym.envs.episode import observation_space
 from mv_bandit_gym.experiments.players import Player
-from mv_bandit_gym.problem import Problem
+from mv_bandit_gym.problem.arms import Arms
+from mv_bandit_gym.problem.problem import Problem
 from mv_bandit_gym.rl.isolation import isolated
 from mv_bandit_gym.rl.trained import TrainedAgent, digest
 

@@ -10,7 +10,7 @@ import torch
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import Tensor, nn
 
-from mv_bandit_gym.problem import Problem
+from mv_bandit_gym.problem.problem import Problem
 
 _FEATURES = 9
 _WIDTH = 32

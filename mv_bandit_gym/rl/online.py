@@ -12,11 +12,11 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.env import MeanVarianceBanditEnv
+from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
 from mv_bandit_gym.experiments import roster
-from mv_bandit_gym.experiments.blocks import Recording
 from mv_bandit_gym.experiments.players import Player, Tick
-from mv_bandit_gym.problem import Problem
+from mv_bandit_gym.experiments.recording import Recording
+from mv_bandit_gym.problem.problem import Problem
 from mv_bandit_gym.rl.dqn import SquaredLossDQN
 from mv_bandit_gym.rl.isolation import isolated, without_log_folder
 from mv_bandit_gym.rl.vec_env import in_own_unit

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from mv_bandit_gym import checks, files
-from mv_bandit_gym.arms import RandomGaussianArms
-from mv_bandit_gym.problem import Problem
+from mv_bandit_gym.problem.arms import RandomGaussianArms
+from mv_bandit_gym.problem.problem import Problem
 from mv_bandit_gym.rl.isolation import isolated
 from mv_bandit_gym.rl.network import ArmScores, features
 from mv_bandit_gym.rl.trained import TrainedAgent, digest

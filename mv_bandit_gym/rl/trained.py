@@ -10,14 +10,14 @@ import gymnasium as gym
 import numpy as np
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.arms import GaussianArms
-from mv_bandit_gym.episode import Episode, observation_space
-from mv_bandit_gym.experiments.blocks import Recording
+from mv_bandit_gym.envs.episode import Episode, observation_space
+from mv_bandit_gym.envs.vector import MeanVarianceBanditVectorEnv
 from mv_bandit_gym.experiments.players import Player, Tick
-from mv_bandit_gym.problem import Problem
+from mv_bandit_gym.experiments.recording import Recording
+from mv_bandit_gym.problem.arms import GaussianArms
+from mv_bandit_gym.problem.problem import Problem
+from mv_bandit_gym.problem.streams import stream
 from mv_bandit_gym.rl.isolation import isolated
-from mv_bandit_gym.streams import stream
-from mv_bandit_gym.vector_env import MeanVarianceBanditVectorEnv
 
 
 class TrainedAgent(ABC):

@@ -9,15 +9,15 @@ from typing import Any
 from stable_baselines3 import PPO
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.arms import RandomGaussianArms
 from mv_bandit_gym.experiments.progress import display
 from mv_bandit_gym.files import PathLike
-from mv_bandit_gym.problem import Problem
+from mv_bandit_gym.problem.arms import RandomGaussianArms
+from mv_bandit_gym.problem.problem import Problem
+from mv_bandit_gym.problem.streams import stream
 from mv_bandit_gym.rl.isolation import isolated, without_log_folder
 from mv_bandit_gym.rl.network import SharedArmPolicy
 from mv_bandit_gym.rl.policy import Policy, require_free
 from mv_bandit_gym.rl.vec_env import BanditVecEnv, in_own_unit
-from mv_bandit_gym.streams import stream
 
 MAX_ARMS = 100
 MAX_HORIZON = 2_000

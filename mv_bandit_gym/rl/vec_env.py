@@ -7,7 +7,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from mv_bandit_gym.episode import INFO_KEYS
+from mv_bandit_gym.envs.episode import INFO_KEYS
 
 
 class BanditVecEnv(VecEnv):

@@ -5,7 +5,7 @@ import numpy as np
 
 from mv_bandit_gym import agents
 from mv_bandit_gym.agents import MVLCB, MVTS  # noqa: F401
-from mv_bandit_gym.regret import EMPTY, record, regrets
+from mv_bandit_gym.problem.regret import EMPTY, record, regrets
 
 Challenger = agents.MVTS
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from mv_bandit_gym.arms import Arms
-from mv_bandit_gym.drawing import PALETTE, legend, literal, panels
 from mv_bandit_gym.files import PathLike
-from mv_bandit_gym.theory import best_ranges
+from mv_bandit_gym.plotting.drawing import PALETTE, legend, literal, panels
+from mv_bandit_gym.problem.arms import Arms
+from mv_bandit_gym.problem.frontier import best_ranges
 
 _MOST_LABELS = 30
 

@@ -11,9 +11,17 @@ import numpy as np
 from gymnasium import spaces
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.arms import Arms
-from mv_bandit_gym.problem import Problem
-from mv_bandit_gym.regret import EMPTY, mean_reward, mean_variance, mean_variance_reward, record, regrets, welford
+from mv_bandit_gym.problem.arms import Arms
+from mv_bandit_gym.problem.problem import Problem
+from mv_bandit_gym.problem.regret import (
+    EMPTY,
+    mean_reward,
+    mean_variance,
+    mean_variance_reward,
+    record,
+    regrets,
+    welford,
+)
 
 INFO_KEYS = ("regret", "pseudo_regret", "mean_variance", "raw_reward")
 NOISE_BLOCK = 256  # noise is drawn this many steps ahead, and never past the horizon
@@ -53,6 +61,7 @@ class Episode:
         self.best_mean, self.best_variance = (x[best] if self.shape else x[best].item() for x in (means, variances))
 
         self.steps = 0
+        self.last_draw: Any = None
         self.ledger = EMPTY
         self.pseudo_regret = 0.0
         self.pulls = unpack(np.zeros(gaps.shape, np.int64))
@@ -64,7 +73,7 @@ class Episode:
         """Enter a raw reward. Returns what the step pays, and its `info`."""
         before, rho = self.ledger, self.rho
         self.ledger = ledger = record(before, raw, self.true_means[cell], self.gaps[cell])
-        self.steps += 1
+        self.steps, self.last_draw = self.steps + 1, raw
         self.pulls[cell] = pulls = self.pulls[cell] + 1
         if self.statistics:
             mean, squares = welford(pulls, self.means[cell], self.squares[cell], raw)

@@ -9,12 +9,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.arms import Arms
-from mv_bandit_gym.env import MeanVarianceBanditEnv
-from mv_bandit_gym.episode import INFO_KEYS, NOISE_BLOCK, Episode
+from mv_bandit_gym.envs.episode import INFO_KEYS, NOISE_BLOCK, Episode
+from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
 from mv_bandit_gym.errors import NoEpisodeError
-from mv_bandit_gym.regret import EMPTY, Ledger
-from mv_bandit_gym.streams import stream
+from mv_bandit_gym.problem.arms import Arms
+from mv_bandit_gym.problem.regret import EMPTY, Ledger
+from mv_bandit_gym.problem.streams import stream
 
 MAX_COPIES = 100_000
 MAX_CELLS = 10_000_000  # copies times arms
@@ -62,7 +62,7 @@ class MeanVarianceBanditVectorEnv(VectorEnv):
 
     @property
     def ledger(self) -> Ledger:
-        """The running sums behind the regret (see `mv_bandit_gym.regret`), each with an entry for each copy."""
+        """The running sums behind the regret (see `mv_bandit_gym.problem.regret`), each with an entry for each copy."""
         return self._episode.ledger if self._episode else EMPTY
 
     def reset(

@@ -1,12 +1,9 @@
-"""A problem is arms, a risk tolerance and a horizon. The environments and `compare` read their keywords here."""
+"""The arms that have names, and how a user's keywords choose arms."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.arms import Arms, BernoulliArms, EmpiricalArms, GaussianArms, RandomGaussianArms
-
-DEFAULT_HORIZON = 30_000
+from mv_bandit_gym.problem.arms import Arms, BernoulliArms, GaussianArms, RandomGaussianArms
 
 # From Sani, Lazaric and Munos (2012), as Zhu and Tan's program has them.
 _PAPER_MEANS = 0.1, 0.2, 0.23, 0.27, 0.32, 0.32, 0.34, 0.41, 0.43, 0.54, 0.55, 0.56, 0.67, 0.71, 0.79
@@ -17,29 +14,6 @@ INSTANCES: dict[str, Arms] = {
     "paper-bernoulli": BernoulliArms(_PAPER_MEANS),
     "three-arms": GaussianArms([1, 3, 3.3], [3, 0.1, 4]),
 }
-
-
-@dataclass(frozen=True)
-class Problem:
-    arms: Arms | RandomGaussianArms
-    rho: float
-    horizon: int
-
-    @classmethod
-    def of(cls, arms: Any, rho: Any, horizon: Any) -> "Problem":
-        """The problem that a user's values describe, checked and with the defaults filled in."""
-        arms = choose_arms(arms)
-        if rho is None and isinstance(arms, EmpiricalArms):
-            from mv_bandit_gym.theory import best_ranges
-
-            ranges = "; ".join(
-                f"{arms.names[arm]!r} from {low:.4g} to {high:.4g}" for arm, low, high in best_ranges(arms)
-            )
-            raise ValueError(
-                f"rho has the unit of the rewards, so it has no default for your own data: give one. "
-                f"By rho, the best arm is {ranges}."
-            )
-        return cls(arms, checks.rho(1.0 if rho is None else rho), checks.horizon(horizon))
 
 
 def choose_arms(arms: Any = None, means: Any = None, variances: Any = None) -> Arms | RandomGaussianArms:
@@ -60,3 +34,11 @@ def choose_arms(arms: Any = None, means: Any = None, variances: Any = None) -> A
         f"arms is {checks.shown(arms)}: give a name such as 'paper', or an object such as "
         "GaussianArms(means, variances), RandomGaussianArms(n_arms) or the result of read_arms."
     )
+
+
+def fixed_arms(arms: Any) -> Arms:
+    """Like `choose_arms`, for what makes no sense for a family."""
+    arms = choose_arms(arms)
+    if not isinstance(arms, Arms):
+        raise ValueError(f"arms is {arms}, a family: give fixed arms, such as env.unwrapped.arms after a reset.")
+    return arms

@@ -8,12 +8,13 @@ import numpy as np
 from gymnasium import spaces
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.arms import Arms, RandomGaussianArms
-from mv_bandit_gym.episode import INFO_KEYS, NOISE_BLOCK, Episode, check_modes, observation_space
+from mv_bandit_gym.envs.episode import INFO_KEYS, NOISE_BLOCK, Episode, check_modes, observation_space
 from mv_bandit_gym.errors import NoEpisodeError
-from mv_bandit_gym.problem import DEFAULT_HORIZON, Problem, choose_arms
-from mv_bandit_gym.regret import EMPTY, Ledger
-from mv_bandit_gym.streams import stream
+from mv_bandit_gym.problem.arms import Arms, RandomGaussianArms
+from mv_bandit_gym.problem.instances import choose_arms
+from mv_bandit_gym.problem.problem import DEFAULT_HORIZON, Problem
+from mv_bandit_gym.problem.regret import EMPTY, Ledger
+from mv_bandit_gym.problem.streams import stream
 
 _CONSTANT = np.ones(1, np.float32)
 _REWARDS_DRAWN = 300  # of each arm, in a frame
@@ -109,8 +110,13 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
 
     @property
     def ledger(self) -> Ledger:
-        """The running sums behind the regret (see `mv_bandit_gym.regret`)."""
+        """The running sums behind the regret (see `mv_bandit_gym.problem.regret`)."""
         return self._episode.ledger if self._episode else EMPTY
+
+    @property
+    def episode(self) -> Episode | None:
+        """The books of the episode under way, by which an agent sees that it is paid this episode's raw draws."""
+        return self._episode
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -157,7 +163,7 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
             return None
         if self._episode is None:
             raise NoEpisodeError(started=False)
-        from mv_bandit_gym import rendering
+        from mv_bandit_gym.envs import rendering
 
         if self.render_mode == "ansi":
             return rendering.table(self._drawn, self._episode, self._info)

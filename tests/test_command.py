@@ -46,6 +46,13 @@ def test_flags_reach_compare(command):
     assert Path("here/rho.png").exists()
 
 
+def test_the_batch_is_saved_and_binds_a_resumed_sweep(command):
+    flags = "compare", "--agents", "uniform", *SMALL, "--out", "here"
+    assert command(*flags, "--batch", 7).status == 0
+    assert mvb.Results.load("here").settings["batch"] == 7
+    assert "batch is 1, but that sweep has 7" in command(*flags, "--resume").err
+
+
 def test_a_users_class_is_added(command, tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/agents.py").write_text(FIRST)
@@ -63,6 +70,7 @@ def test_a_users_class_is_added(command, tmp_path):
     ("arguments", "message"),
     [
         ("compare --runs 0", "runs is 0"),
+        ("compare --batch 0", "batch is 0"),
         ("compare --runs many", "--runs"),
         ("compare --horizn 5", "--horizon"),
         ("compare --rho one", "--rho is 'one'"),

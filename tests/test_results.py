@@ -49,6 +49,7 @@ def test_format_1_still_opens():
     stored = mvb.Results.load(STORED / "results-1")
     assert stored.summary()[["agent", "mean"]].to_numpy().tolist() == [["=x", 4.0]]
     assert (stored.settings["horizon"], stored.pulls()["mean"].tolist()) == (2, [1, 1])
+    assert stored.settings["batch"] == 1
     assert stored.curves()["step"].tolist() == [1, 2]
 
 

@@ -34,6 +34,7 @@ def compare(
         list[str] | None, Option(metavar="X,Y,...", help="Risk tolerances. By default 1; required with --data.")
     ] = None,
     horizon: Annotated[int, Option(help="Steps in a run.")] = DEFAULT_HORIZON,
+    batch: Annotated[int, Option(help="Rewards reach the agent only after each so many steps.")] = 1,
     runs: Annotated[int, Option(help="Runs of each agent at each rho.")] = 100,
     seed: options.Seed = 0,
     metric: Annotated[str, Option(help="What to show: pseudo_regret, regret or expected_regret.")] = "pseudo_regret",
@@ -63,6 +64,7 @@ def compare(
             arms=chosen_arms,
             rho=rhos,
             horizon=horizon,
+            batch=batch,
             runs=runs,
             seed=seed,
             n_jobs=n_jobs,

@@ -38,6 +38,7 @@ def compare(
     variances: Any = None,
     rho: float | Iterable[float] | None = None,
     horizon: int = DEFAULT_HORIZON,
+    batch: int = 1,
     runs: int = 100,
     seed: int = 0,
     n_jobs: int = -1,
@@ -51,6 +52,7 @@ def compare(
       agent's constructor's signature. By default MTS, VTS, MVTS, MV-LCB and MV-IMED; on empirical arms, MV-IMED,
       MVTS and uniform play.
     - `arms`, `means`, `variances`, `horizon`: as for the environment. `rho`: one value or several.
+    - `batch`: rewards reach the agent only after each so many steps, as in a test that is read once a day.
     - `seed`: fixes each run's seed, which is the same for every agent and replays the run in the plain loop.
     - `n_jobs`: the cores to use, counted as joblib does, so -1 is all. It never changes the results.
     - `out`: a folder for the results. Work is saved there as it is finished, and nothing is overwritten.
@@ -58,7 +60,7 @@ def compare(
     - `progress`: show the progress and the time left on stderr.
     """
     arms = choose_arms(arms, means, variances)
-    problems = [Problem.of(arms, each, horizon) for each in _several(rho)]
+    problems = [Problem.of(arms, each, horizon, batch) for each in _several(rho)]
     builders = roster(agents, arms)
     runs, seed = checks.whole("runs", runs, 1), checks.whole("seed", seed, 0)
     n_jobs = -1 if n_jobs is None else checks.whole("n_jobs", n_jobs, -1000)
@@ -75,6 +77,7 @@ def compare(
         "arms": arms.describe(),
         "rho": [problem.rho for problem in problems],
         "horizon": problems[0].horizon,
+        "batch": problems[0].batch,
         "runs": runs,
         "seed": seed,
     }

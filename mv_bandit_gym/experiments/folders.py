@@ -49,6 +49,6 @@ def read(folder: Path) -> tuple[dict[str, pd.DataFrame], dict[str, Any], dict[st
                 axis=None
             ):
                 raise ValueError(f"{name}.csv has cells that are not numbers")
-        return tables, index["settings"], index["versions"]
+        return tables, {"batch": 1} | index["settings"], index["versions"]
     except (KeyError, ValueError, FileNotFoundError) as error:
         raise ValueError(f"The results in {folder} are damaged ({error}): restore them from a copy.") from None

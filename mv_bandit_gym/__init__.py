@@ -1,10 +1,12 @@
 """Risk-aware bandits for Gymnasium. Importing this package registers its environments."""
 
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
+from mv_bandit_gym import registry
 from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
 from mv_bandit_gym.errors import AgentError
 from mv_bandit_gym.problem.arms import Arms, BernoulliArms, EmpiricalArms, GaussianArms, RandomGaussianArms
@@ -62,3 +64,10 @@ def _register(name: str, **defaults: Any) -> None:
 
 _register("MeanVarianceBandit-v0")
 _register("MeanVarianceBanditRL-v0", observation="statistics", reward="mean_variance", horizon=1000)
+
+
+def _online_learner(name: str) -> object:
+    return import_module(f"{__name__}.rl").Online(name)
+
+
+registry.AGENTS.update({name: partial(_online_learner, name) for name in ("ppo", "a2c", "dqn")})

@@ -6,17 +6,15 @@ import inspect
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
-from mv_bandit_gym import checks
+from mv_bandit_gym import checks, registry
 from mv_bandit_gym.agents import BY_NAME
 from mv_bandit_gym.jit import is_ours
 from mv_bandit_gym.problem.arms import EmpiricalArms
 
 DEFAULT = ("mts", "vts", "mvts", "mv-lcb", "mv-imed")
 DEFAULT_FOR_DATA = ("mv-imed", "mvts", "uniform")
-LEARNERS = ("ppo", "a2c", "dqn")
 
 
 def roster(agents: Any, arms: Any) -> dict[str, Any]:
@@ -40,8 +38,8 @@ def roster(agents: Any, arms: Any) -> dict[str, Any]:
 
 def _builder(agent: Any) -> Any:
     if isinstance(agent, str):
-        name = checks.choice("agent", agent, [*BY_NAME, *LEARNERS])
-        return BY_NAME.get(name) or import_module("mv_bandit_gym.rl").Online(name)
+        name = checks.choice("agent", agent, [*BY_NAME, *registry.AGENTS])
+        return BY_NAME.get(name) or registry.AGENTS[name]()
     if not callable(agent):
         raise ValueError(
             f"agents holds {checks.shown(agent)}: give a name, a class or a functools.partial of one, so that each run "

@@ -3,8 +3,10 @@
 import json
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,18 +15,42 @@ PathLike = str | os.PathLike[str]
 
 @contextmanager
 def atomic(path: PathLike) -> Iterator[IO[bytes]]:
-    """Open a file that appears whole or not at all, whatever stops the writing."""
-    path = Path(path)
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """Open a file that appears whole or not at all, whatever stops the writing.
+
+    In other ways it is like a plain write: it follows a symbolic link, keeps an existing file's owner and permissions,
+    and is refused if that file is read-only.
+    """
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device, which must not be replaced
+        with open(path, "wb") as stream:
+            yield stream
+        return
+    target = Path(os.path.realpath(path))
+    replacing = os.path.lexists(target)
+    if replacing:
+        os.close(os.open(path, os.O_WRONLY))  # fails as a plain write would
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
     try:
-        with draft.open("xb") as file:
+        with open(draft, "xb", opener=partial(os.open, mode=0o600 if replacing else 0o666)) as file:
+            if replacing:
+                _copy_access(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_access(original: Path, copy: Path) -> None:
+    """Give `copy` the group, permissions and owner of `original`, as far as this user and this disk allow."""
+    status = original.stat()
+    if hasattr(os, "chown"):
+        for owner, group in (-1, status.st_gid), (status.st_uid, -1):
+            with suppress(OSError):
+                os.chown(copy, owner, group)
+    with suppress(OSError):
+        shutil.copystat(original, copy)  # which includes an access control list
 
 
 def stamped(kind: str, version: int, content: dict[str, Any]) -> bytes:

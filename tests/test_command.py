@@ -98,9 +98,9 @@ def test_bad_input_is_one_line_and_leaves_nothing(command, arguments, message):
 def test_arms_shows_the_table_and_the_plot(command):
     lines = command("arms", "--arms", "three-arms", "--rho", 2, "--out", "a").out.splitlines()
     assert [" ".join(line.split()) for line in lines[4:7]] == [
-        "0 1 3 -1 6.9 never",
-        "1 3 0.1 5.9 0 0 to 13",
-        "2 3.3 4 2.6 3.3 13 to inf",
+        "0 1 3 -1 6.9 -0.5 never",
+        "1 3 0.1 5.9 0 2.95 0 to 13",
+        "2 3.3 4 2.6 3.3 1.3 13 to inf",
     ]
     assert Path("a/arms.png").read_bytes().startswith(b"\x89PNG")
 

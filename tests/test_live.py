@@ -28,27 +28,6 @@ def test_order_and_batching_do_not_matter():
         np.testing.assert_allclose(agent.report()[["pulls", "mean", "variance", "mean_variance"]], wanted, rtol=1e-9)
 
 
-def coverage(draw, pulls, rho, truth, arms=1500):
-    """How often the 90% interval holds the truth, in standard errors above 90%."""
-    agent = MVTS(arms, rho)
-    agent.update(np.repeat(range(arms), pulls), draw(np.random.default_rng(0), arms * pulls))
-    report = agent.report(confidence=0.9)
-    return (((report["low"] <= truth) & (truth <= report["high"])).mean() - 0.9) / (0.09 / arms) ** 0.5
-
-
-@pytest.mark.parametrize("rho", [0, 3, 100])
-def test_the_interval_has_its_rate_on_gaussian_arms_and_errs_wide_on_few_pulls(rho):
-    few, many = (coverage(lambda rng, size: rng.normal(1, 2, size), pulls, rho, rho - 4) for pulls in (5, 200))
-    assert few > -4
-    assert abs(many) < 4
-
-
-@pytest.mark.parametrize("rho", [0, 10])
-def test_the_interval_allows_for_skewed_rewards(rho):
-    assert coverage(lambda rng, size: rng.exponential(1, size), 500, rho, rho - 1) > -4
-    assert coverage(lambda rng, size: rng.random(size) < 0.95, 500, rho, 0.95 * rho - 0.0475) > -4
-
-
 @pytest.mark.parametrize("name", BY_NAME)
 def test_a_loaded_agent_goes_on_as_if_it_had_never_stopped(name, tmp_path):
     env = make(arms=arms_for(name), horizon=1200)

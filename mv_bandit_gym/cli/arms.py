@@ -9,13 +9,15 @@ from mv_bandit_gym.cli import options, tables
 from mv_bandit_gym.cli.data import DataFile, takes_data
 from mv_bandit_gym.problem.arms import Arms, EmpiricalArms
 
+_WITHOUT_RHO = "Give --rho to see each arm's worth, and the chance that it is truly the best."
+
 
 @takes_data
 def arms(
     arms: options.ArmsName = None,
     means: options.Means = None,
     variances: options.Variances = None,
-    rho: Annotated[float | None, Option(help="The risk tolerance for the mean-variance and the gap.")] = None,
+    rho: Annotated[float | None, Option(help="The risk tolerance at which to rank the arms.")] = None,
     out: options.Out = None,
     data: DataFile | None = None,
 ) -> None:
@@ -32,13 +34,32 @@ def arms(
     columns = {"mean": chosen.means, "variance": chosen.variances}
     if rho is not None:
         columns |= {"mean-variance": chosen.mean_variances(rho), "gap": chosen.gaps(rho) * ~chosen.best(rho)}
+    if rho:
+        columns["worth"] = chosen.means - chosen.variances / rho
+    cells = {heading: list(map(tables.number, values)) for heading, values in columns.items()}
+    if rho is not None and isinstance(chosen, EmpiricalArms):
+        cells["chance best"] = _chances(chosen, rho)
     spans = {arm: f"{low:.4g} to {high:.4g}" for arm, low, high in theory.best_ranges(chosen)}
     with options.folder_for(out, False, "arms") as folder:
         risk_return.plot(chosen, rho, folder / "arms.png")
     tables.show(
-        "Give --rho to see each arm's mean-variance and gap too." if rho is None else f"The arms at rho = {rho:g}",
-        {"arm": chosen.names}
-        | {heading: map(tables.number, values) for heading, values in columns.items()}
-        | {"best for rho": [spans.get(arm, "never") for arm in range(chosen.n_arms)]},
+        _WITHOUT_RHO if rho is None else f"The arms at rho = {rho:g}",
+        {"arm": chosen.names} | cells | {"best for rho": [spans.get(arm, "never") for arm in range(chosen.n_arms)]},
     )
+    if rho:
+        print("An arm's worth is its mean - variance / rho: the sure reward that would be as good.")
+    if "chance best" in cells:
+        print("The chance allows for luck in these records. The other columns take them as the whole truth.")
+    if rho is not None and chosen.mean_variances(rho).max() <= 0 < chosen.means.max():
+        earning = chosen.means > 0
+        least = (chosen.variances[earning] / chosen.means[earning]).min()
+        print(f"At this rho no arm beats earning nothing. To prefer earning, give a rho above {tables.number(least)}.")
     print(f"Wrote {folder / 'arms.png'}")
+
+
+def _chances(arms: EmpiricalArms, rho: float) -> list[str]:
+    """Each arm's chance of being best, in percent. A sample never makes that certain, or impossible."""
+    from mv_bandit_gym.problem.inference import chance_best, summarise
+
+    chances = chance_best(summarise(arms.records.values()), rho)
+    return ["<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}" for chance in chances]

@@ -1,0 +1,116 @@
+"""What a sample of rewards says about each arm's true mean-variance. `docs/live.md` measures how well.
+
+A sample is summed up in a record array with a row for each arm: its `pulls`, `mean`, and the sums of the second,
+third and fourth powers of its deviations from that mean, `squares`, `cubes` and `fourths`.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import special
+
+FIELDS = "pulls", "mean", "squares", "cubes", "fourths"
+_LEAST_FREEDOM = 4.0  # with fewer degrees of freedom, a variance rests on a handful of rewards
+_NORMAL_SCORES = np.linspace(-5, 5, 41)  # where each arm's distribution is worked out; it is interpolated between
+_MOST_POINTS = 2000
+
+
+def summarise(samples: Iterable[np.ndarray]) -> np.ndarray:
+    """The record array for each arm's rewards."""
+    rows = []
+    for rewards in samples:
+        mean = rewards[0] + (rewards - rewards[0]).mean()  # exact if the rewards are all the same
+        deviations = rewards - mean
+        squared = deviations**2
+        rows.append((len(rewards), mean, squared.sum(), squared @ deviations, squared @ squared))
+    return np.array(rows, [(field, float) for field in FIELDS])
+
+
+def interval(arms: np.ndarray, rho: float, confidence: float) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of each arm's interval. They are NaN where the rewards are too few to give one."""
+    freedom, tail = _freedom(arms), (1 - confidence) / 2
+    freedom[freedom < _LEAST_FREEDOM] = np.nan
+    return _quantile(arms, rho, freedom, tail), _quantile(arms, rho, freedom, 1 - tail)
+
+
+def chance_best(arms: np.ndarray, rho: float) -> np.ndarray:
+    """The chance that each arm has the highest mean-variance. Of K arms, one with no reward has 1/K."""
+    chances, tried = np.full(len(arms), 1 / len(arms)), arms["pulls"] > 0
+    if tried.sum() > 1:
+        filled = _with_borrowed_reward(arms[tried])
+        filled["mean"] -= filled["mean"].max()  # so that small gaps survive huge means
+        freedom = np.maximum(_freedom(filled), 2)  # below that, the χ² would rule nothing out
+        quantiles = _quantile(filled, rho, freedom, special.ndtr(_NORMAL_SCORES)[:, None])
+        chances[tried] = tried.mean() * _chance_highest(np.sort(quantiles.T))
+    return chances
+
+
+def _freedom(arms: np.ndarray) -> np.ndarray:
+    """The degrees of freedom of a χ² that is as uncertain as each arm's variance, or 0 if no two rewards differ.
+
+    In a large sample they are 2n / (kurtosis − 1). But a sample that has missed its largest rewards understates the
+    variance and the kurtosis together. So kurtosis above a Gaussian's counts up to three times, until the variance
+    rests on hundreds of rewards, and a small sample is not trusted to be as light-tailed as it looks.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        pulls = arms["pulls"]
+        weighty = arms["squares"] ** 2 / arms["fourths"]  # about how many rewards the variance rests on
+        excess = np.maximum(pulls / weighty - 3, 0)
+        freedom = 2 * (pulls - 1) / (2 + excess * (1 + 2 / (1 + weighty / 300)) + 14 / pulls**0.75)
+    return np.where(arms["fourths"] > 0, freedom, 0.0)
+
+
+def _quantile(arms: np.ndarray, rho: float, freedom: np.ndarray, chance: float | np.ndarray) -> np.ndarray:
+    """The value that each arm's mean-variance is below with this chance.
+
+    Student's reach for the mean and the χ² reach for the variance add like two sides of a triangle, whose angle is
+    set by their correlation (the method of variance estimates recovery, or MOVER).
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        pulls = arms["pulls"]
+        variance = arms["squares"] / (pulls - 1)
+        mean_reach = rho * special.stdtrit(freedom, chance) * np.sqrt(variance / pulls)
+        variance_reach = variance * (1 - freedom / special.chdtri(freedom, 1 - chance))
+        skew = np.nan_to_num(arms["cubes"] / pulls / variance**1.5)
+        correlation = np.clip(skew * np.sqrt(freedom / (2 * pulls)), -0.95, 0.95)
+        reach = np.sqrt(mean_reach**2 + variance_reach**2 - 2 * correlation * np.abs(mean_reach * variance_reach))
+    return rho * arms["mean"] - variance + np.sign(chance - 0.5) * reach
+
+
+def _with_borrowed_reward(arms: np.ndarray) -> np.ndarray:
+    """The arms, each with part of one more reward, of the size that makes up the variance of all the arms together.
+
+    An arm that has paid nothing to 30 visitors would otherwise look free of risk, beside others that sold to one in 30.
+    Such a reward comes about once in `rarity` pulls, and its part fades as an arm has had the time to show its own.
+    """
+    filled = np.array(arms[list(FIELDS)], [(field, float) for field in FIELDS])
+    pulls, squares, fourths = filled["pulls"], filled["squares"], filled["fourths"].sum()
+    if fourths:
+        step, squared = filled["cubes"].sum() / squares.sum(), fourths / squares.sum()
+        rarity = fourths / (squares**2 / pulls).sum()
+    else:  # no arm has varied, so only the gaps between them give a scale
+        step, squared, rarity = 0.0, np.ptp(filled["mean"]) ** 2, 3.0
+    part = np.exp(-pulls / (3 * rarity))
+    filled["pulls"] += part
+    filled["mean"] += part * step / filled["pulls"]
+    filled["squares"] += part * squared
+    filled["cubes"] += part * squared * step
+    filled["fourths"] += part * squared**2
+    return filled
+
+
+def _chance_highest(quantiles: np.ndarray) -> np.ndarray:
+    """For independent values, each given as a row of its quantiles, the chance that each is the highest."""
+    floor = quantiles[:, 0].max()
+    contenders = quantiles[:, -1] >= floor
+    knots = np.unique(quantiles[quantiles >= floor])
+    points = np.interp(np.linspace(0, len(knots) - 1, min(8 * len(knots), _MOST_POINTS)), range(len(knots)), knots)
+    points = np.append(
+        np.nextafter(floor, -np.inf), points
+    )  # so that a value with no uncertainty has a step to rise on
+    log_below = special.log_ndtr([np.interp(points, row, _NORMAL_SCORES) for row in quantiles[contenders]])
+    # The chance that the highest lies between two points is shared by how much each arm adds to its logarithm.
+    growth = np.maximum(np.diff(log_below), 1e-100)
+    chances = np.zeros(len(quantiles))
+    chances[contenders] = (growth / growth.sum(axis=0)) @ np.maximum(np.diff(np.exp(log_below.sum(axis=0))), 0)
+    return chances / chances.sum()

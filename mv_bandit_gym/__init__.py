@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from mv_bandit_gym import agents, theory
     from mv_bandit_gym.data import read_arms
     from mv_bandit_gym.experiments.comparison import compare
+    from mv_bandit_gym.experiments.learners import from_learner
+    from mv_bandit_gym.experiments.policies import from_policy
     from mv_bandit_gym.experiments.results import Results
 
 __version__ = "0.1.0"
@@ -29,13 +31,21 @@ __all__ = [
     "Results",
     "agents",
     "compare",
+    "from_learner",
+    "from_policy",
     "read_arms",
     "theory",
 ]
 
 # These load on first use, so that `gym.make` does not wait for numba, pandas, matplotlib or torch.
 _LAZY_MODULES = ("agents", "rl", "theory")
-_LAZY_NAMES = {"compare": "experiments.comparison", "Results": "experiments.results", "read_arms": "data"}
+_LAZY_NAMES = {
+    "compare": "experiments.comparison",
+    "Results": "experiments.results",
+    "read_arms": "data",
+    "from_learner": "experiments.learners",
+    "from_policy": "experiments.policies",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -13,7 +13,7 @@ from stable_baselines3 import A2C, PPO, SAC
 
 import mv_bandit_gym as mvb
 from mv_bandit_gym import rl
-from mv_bandit_gym.rl.isolation import isolated
+from mv_bandit_gym.experiments.adapters import isolated
 
 SHORT = {"arms": "three-arms", "horizon": 150, "runs": 2, "n_jobs": 1, "progress": False}
 
@@ -31,7 +31,7 @@ def test_a_learner_takes_the_safe_arm_and_on_raw_rewards_the_risky_one(name):
 @pytest.mark.parametrize(("gamma", "arm", "value"), [(0.0, (3.3, 4), 3.3 - 4), (0.5, (2, 0.25), 1.75 / (1 - 0.5))])
 def test_dqn_learns_an_arms_mean_variance(gamma, arm, value):
     env = gym.make("MeanVarianceBanditRL-v0", means=arm[:1], variances=arm[1:], observation="constant")
-    with isolated():
+    with isolated(0):
         model = rl.Online("dqn", gamma=gamma, target_update_interval=40, train_freq=4).learner(env, 0).learn(1000)
     # The reward's variance is σ² + 2σ⁴, and a batch has 256. With the Huber loss, the first value comes out near 1.7.
     standard_error = np.sqrt((arm[1] + 2 * arm[1] ** 2) / 256) / (1 - gamma)
@@ -92,6 +92,37 @@ def test_learning_leaves_the_process_as_it_was(tmp_path, monkeypatch):
     rl.train(steps=1, progress=False)
     assert state() == before
     assert not list(tmp_path.glob("SB3*"))
+
+
+def test_a_learner_that_imports_torch_itself_and_never_seeds_it_repeats():
+    code = """if True:
+        import mv_bandit_gym as mvb
+
+        def learner(env, seed):
+            import torch
+            while True:
+                env.step(torch.randint(15, ()))
+
+        for _ in range(2):
+            print(mvb.compare([mvb.from_learner(learner)], horizon=50, runs=2, n_jobs=1).final()["regret"].tolist())
+    """
+    first, again = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.splitlines()
+    assert first == again
+
+
+def test_a_torch_policy_repeats_and_resume_knows_its_weights(tmp_path):
+    network = torch.nn.Linear(14, 3)
+
+    def policy(observations):
+        return torch.distributions.Categorical(logits=network(torch.from_numpy(observations))).sample()
+
+    first = mvb.compare([mvb.from_policy(policy)], **SHORT, out=tmp_path).final()
+    torch.rand(1)
+    pd.testing.assert_frame_equal(mvb.compare([mvb.from_policy(policy)], **SHORT).final(), first)
+    mvb.compare([mvb.from_policy(policy)], **SHORT, out=tmp_path, resume=True)
+    network.reset_parameters()
+    with pytest.raises(ValueError, match="agents"):
+        mvb.compare([mvb.from_policy(policy)], **SHORT, out=tmp_path, resume=True)
 
 
 def test_settings_and_other_algorithms_reach_the_learner():

@@ -4,6 +4,9 @@ import cloudpickle
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
+from loops import episode
+from sb3_contrib import QRDQN, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
@@ -13,7 +16,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecMo
 
 import mv_bandit_gym as mvb
 from mv_bandit_gym import rl
-from mv_bandit_gym.rl.isolation import isolated
+from mv_bandit_gym.experiments.adapters import isolated
 
 ID = "MeanVarianceBanditRL-v0"
 FIXED = {"arms": "three-arms", "horizon": 20}
@@ -25,7 +28,7 @@ QUIET = {"n_jobs": 1, "progress": False}
 @pytest.fixture(autouse=True)
 def one_thread(tmp_path, monkeypatch):
     monkeypatch.setenv("SB3_LOGDIR", str(tmp_path))
-    with isolated():
+    with isolated(0):
         yield
 
 
@@ -117,6 +120,31 @@ def test_a_loaded_model_needs_its_env_and_its_scaling(algorithm, scaled, tmp_pat
             arm = agent.act(observation)
             assert arm == model.predict(observation, deterministic=True)[0]
             observation, *_ = plain.step(arm)
+
+
+def test_a_model_draws_its_arms_with_its_own_chances_and_a_rows_seed_replays_them():
+    problem, chances = {"arms": mvb.RandomGaussianArms(3), "horizon": 20}, np.array([0.1, 0.6, 0.3])
+    model = PPO("MlpPolicy", gym.make(ID, **problem))
+    model.policy.action_net.load_state_dict({"weight": torch.zeros(3, 64), "bias": torch.tensor(chances).log()})
+    agent = rl.from_model(model)
+    results = mvb.compare([agent], **problem, runs=500, **QUIET)
+    assert (abs(results.pulls()["mean"] / 20 - chances) < 4 * np.sqrt(chances * (1 - chances) / 10_000)).all()
+    for row in results.final().tail(3).itertuples():
+        assert episode(agent, row.seed, **problem).info["regret"] == pytest.approx(row.regret)
+
+
+@pytest.mark.parametrize(("algorithm", "policy"), [(RecurrentPPO, "MlpLstmPolicy"), (QRDQN, "MlpPolicy")])
+def test_a_contrib_model_plays_as_it_predicts(algorithm, policy):
+    env = gym.make(ID, **FAMILY | {"arms": mvb.RandomGaussianArms(4, (-9, 9))})
+    model = algorithm(policy, env, seed=0)
+    agents = {"likeliest": rl.from_model(model, deterministic=True), "drawn": rl.from_model(model)}
+    results = mvb.compare(agents, arms=env.unwrapped.problem.arms, rho=5, horizon=20, runs=5, **QUIET)
+    for row in results.final().query("agent == 'likeliest'").itertuples():
+        (observation, _), state = env.reset(seed=row.seed), None
+        for _ in range(20):
+            arm, state = model.predict(observation, state, deterministic=True)
+            observation, _, _, _, info = env.step(arm)
+        assert info["regret"] == pytest.approx(row.regret)
 
 
 def test_a_model_that_would_be_misread_is_refused():

@@ -1,24 +1,28 @@
 """A stable-baselines3 model that a user trained on `MeanVarianceBanditRL-v0`, as an agent."""
 
 import copy
+import threading
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_normalize
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.envs.episode import observation_space
+from mv_bandit_gym.experiments.adapters import isolated
 from mv_bandit_gym.experiments.players import Player
+from mv_bandit_gym.experiments.weights import digest
 from mv_bandit_gym.problem.arms import Arms
 from mv_bandit_gym.problem.problem import Problem
-from mv_bandit_gym.rl.isolation import isolated
-from mv_bandit_gym.rl.trained import TrainedAgent, digest
+from mv_bandit_gym.rl.trained import TrainedAgent
+
+# A network keeps its last distribution in an attribute, and an agent's copies share the network.
+_predicting = threading.Lock()
 
 
 def from_model(
@@ -78,7 +82,7 @@ class _ModelAgent(TrainedAgent):
     def __init__(self, model: Any, problem: Problem, scaling: Any, deterministic: bool) -> None:
         super().__init__(type(model).__name__, problem)
         # Tensors left over from the last update cannot be copied, and one prediction replaces them.
-        with isolated():
+        with isolated(0):
             model.predict(self._books.observe_statistics())
         self.network = copy.deepcopy(model.policy).cpu()
         self.deterministic = bool(deterministic)
@@ -87,13 +91,18 @@ class _ModelAgent(TrainedAgent):
         if scaling is not None and scaling.norm_obs:
             self.scaling = scaling.obs_rms.mean.copy(), np.sqrt(scaling.obs_rms.var + scaling.epsilon), scaling.clip_obs
 
-    def choose(self, observations: np.ndarray, memory: Any, rngs: Sequence[np.random.Generator]) -> tuple[Any, Any]:
+    def choose(self, observations: np.ndarray, rngs: Sequence[np.random.Generator], memory: dict) -> np.ndarray:
         if self.scaling:
             mean, deviation, limit = self.scaling
             observations = ((observations - mean) / deviation).clip(-limit, limit).astype(np.float32)
-        with isolated():
-            torch.default_generator.manual_seed(int(rngs[0].integers(2**63)))  # what `predict` draws from
-            return self.network.predict(observations, memory, deterministic=self.deterministic)
+        with _predicting:
+            arms, memory["state"] = self.network.predict(observations, memory.get("state"), deterministic=True)
+            if self.deterministic or not hasattr(self.network, "action_dist"):  # DQN has no distribution
+                return arms
+            chances = self.network.action_dist.distribution.probs.numpy()
+        # Drawn from each run's own stream, and not by `predict` from torch's, so that a run's seed replays it.
+        draws = np.array([[rng.random()] for rng in rngs])
+        return (chances.cumsum(axis=1)[:, :-1] <= draws).sum(axis=1)
 
     def player(self, problem: Problem) -> Player:
         player = super().player(problem)

@@ -10,11 +10,12 @@ import numpy as np
 import torch
 
 from mv_bandit_gym import checks, files
+from mv_bandit_gym.experiments.adapters import isolated
+from mv_bandit_gym.experiments.weights import digest
 from mv_bandit_gym.problem.arms import RandomGaussianArms
 from mv_bandit_gym.problem.problem import Problem
-from mv_bandit_gym.rl.isolation import isolated
 from mv_bandit_gym.rl.network import ArmScores, features
-from mv_bandit_gym.rl.trained import TrainedAgent, digest
+from mv_bandit_gym.rl.trained import TrainedAgent
 
 _FORMAT = "policy", 1
 _MEMBER = "policy.json"
@@ -30,19 +31,20 @@ class Policy(TrainedAgent):
     def __init__(self, name: str, problem: Problem, weights: Mapping[str, Any], steps: int, seed: int) -> None:
         super().__init__(name, problem)
         self.steps, self.seed = steps, seed
-        with isolated():  # a new network draws random weights
+        with isolated(0):  # a new network draws random weights
             # In double precision, so that the rounding that comes with a batch's size does not change a choice.
             self._network = ArmScores().double().requires_grad_(False)
         self._network.load_state_dict({key: torch.as_tensor(values) for key, values in weights.items()})
 
-    def choose(self, observations: np.ndarray, memory: Any, rngs: Sequence[np.random.Generator]) -> tuple[Any, Any]:
+    def choose(self, observations: np.ndarray, rngs: Sequence[np.random.Generator], memory: dict) -> np.ndarray:
         # Each run sees the arms in a random order of its own, which breaks ties such as those between untried arms.
-        orders = np.array([rng.permutation(self.n_arms) for rng in rngs]) if memory is None else memory
-        runs = np.arange(len(orders))
+        if not memory:
+            memory["orders"] = np.array([rng.permutation(self.n_arms) for rng in rngs])
+        orders, runs = memory["orders"], np.arange(len(rngs))
         arms = features(torch.tensor(observations, dtype=torch.float64), self.problem).numpy()
         scores = self._network(torch.from_numpy(arms[runs[:, None], orders])).numpy()
         best = scores >= scores.max(axis=1, keepdims=True) - 1e-9  # equal arms' scores can differ by rounding
-        return orders[runs, best.argmax(axis=1)], orders
+        return orders[runs, best.argmax(axis=1)]
 
     def describe(self) -> dict[str, Any]:
         return self._training() | {"weights_sha256": digest(self._network.parameters())}

@@ -1,9 +1,8 @@
 """Playing what was trained beforehand: a step at a time in the plain loop, and many runs at once in `compare`."""
 
 import copy
-import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import gymnasium as gym
@@ -11,13 +10,11 @@ import numpy as np
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.envs.episode import Episode, observation_space
-from mv_bandit_gym.envs.vector import MeanVarianceBanditVectorEnv
-from mv_bandit_gym.experiments.players import Player, Tick
-from mv_bandit_gym.experiments.recording import Recording
+from mv_bandit_gym.experiments.players import Player
+from mv_bandit_gym.experiments.policies import PolicyPlayer
 from mv_bandit_gym.problem.arms import GaussianArms
 from mv_bandit_gym.problem.problem import Problem
 from mv_bandit_gym.problem.streams import stream
-from mv_bandit_gym.rl.isolation import isolated
 
 
 class TrainedAgent(ABC):
@@ -31,13 +28,12 @@ class TrainedAgent(ABC):
         self.__name__, self.problem = name, problem
         self.n_arms, self.rho, self.horizon = problem.arms.n_arms, problem.rho, problem.horizon
         self._shape = observation_space("statistics", self.n_arms).shape
-        self._memory: Any = None
         self.rng = stream(None, "agent")
         self.reset()
 
     @abstractmethod
-    def choose(self, observations: np.ndarray, memory: Any, rngs: Sequence[np.random.Generator]) -> tuple[Any, Any]:
-        """An arm for each run's observation, and the memory to pass to the next call. It starts as None."""
+    def choose(self, observations: np.ndarray, rngs: Sequence[np.random.Generator], memory: dict) -> np.ndarray:
+        """An arm for each run's observation. This is a function such as `from_policy` takes."""
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
@@ -64,7 +60,7 @@ class TrainedAgent(ABC):
 
     def player(self, problem: Problem) -> Player:
         self._require(problem.arms.n_arms, problem.rho, problem.horizon)
-        return _BatchPlayer(problem, self)
+        return _TrainedPlayer(problem, self.choose)
 
     def act(self, observation: Any = None) -> int:
         """The arm to pull next."""
@@ -81,8 +77,7 @@ class TrainedAgent(ABC):
                 f"{self.__name__!r} has played the horizon of {self.horizon:,} steps that it was trained for: "
                 "call env.reset() and agent.reset() before another episode."
             )
-        arms, self._memory = self.choose(observation[None], self._memory, [self.rng])
-        return int(arms[0])
+        return int(self.choose(observation[None], [self.rng], self._memory)[0])
 
     def update(self, arm: int, reward: float) -> None:
         """Note that `arm` paid `reward`. The weights do not change."""
@@ -94,7 +89,8 @@ class TrainedAgent(ABC):
             self.rng = stream(checks.seed(seed), "agent")
         # The env's own bookkeeping gives the very same statistics. They use no true parameter, so any arms will do.
         blank = GaussianArms(np.zeros(self.n_arms), np.zeros(self.n_arms))
-        self._books, self._memory = Episode(self.problem, blank, "raw", statistics=True), None
+        self._books = Episode(self.problem, blank, "raw", statistics=True)
+        self._memory: dict = {}
 
     def _require(self, n_arms: int, rho: float, horizon: int) -> None:
         for name, given, trained, reason in (
@@ -109,33 +105,5 @@ class TrainedAgent(ABC):
                 )
 
 
-def digest(arrays: Iterable[Any]) -> str:
-    return hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in arrays)).hexdigest()
-
-
-class _BatchPlayer(Player):
+class _TrainedPlayer(PolicyPlayer):
     packages = ("stable-baselines3", "torch")
-
-    def __init__(self, problem: Problem, agent: TrainedAgent) -> None:
-        super().__init__(problem)
-        self.agent, self.steps_a_second = agent, 3e6 / (problem.arms.n_arms + 1)
-
-    def block_size(self, runs: int) -> int:
-        # A call of the network costs about as much for one run as for a hundred, so blocks are never made small.
-        return min(runs, 500, 10**5 // self.problem.arms.n_arms)
-
-    def play(self, seeds: Sequence[int], recording: Recording, tick: Tick) -> None:
-        env = MeanVarianceBanditVectorEnv(
-            len(seeds), autoreset_mode="Disabled", observation="statistics", **vars(self.problem)
-        )
-        observations, _ = env.reset(seed=seeds)
-        rngs, memory, done = [stream(seed, "agent") for seed in seeds], None, 0
-        with isolated():
-            for column, checkpoint in enumerate(recording.steps):
-                for _ in range(checkpoint - done):
-                    arms, memory = self.agent.choose(observations, memory, rngs)
-                    observations = env.step(arms)[0]
-                    tick(len(seeds))
-                done = checkpoint
-                recording.ledgers[:, column] = np.transpose(np.broadcast_arrays(*env.ledger))
-        recording.arms, recording.pulls = env.arms, env.pulls

@@ -9,12 +9,13 @@ from typing import Any
 from stable_baselines3 import PPO
 
 from mv_bandit_gym import checks
+from mv_bandit_gym.experiments.adapters import isolated
 from mv_bandit_gym.experiments.progress import display
 from mv_bandit_gym.files import PathLike
 from mv_bandit_gym.problem.arms import RandomGaussianArms
 from mv_bandit_gym.problem.problem import Problem
 from mv_bandit_gym.problem.streams import stream
-from mv_bandit_gym.rl.isolation import isolated, without_log_folder
+from mv_bandit_gym.rl.logs import without_log_folder
 from mv_bandit_gym.rl.network import SharedArmPolicy
 from mv_bandit_gym.rl.policy import Policy, require_free
 from mv_bandit_gym.rl.vec_env import BanditVecEnv, in_own_unit
@@ -56,7 +57,7 @@ def train(
     if out is not None:
         _require_writable(Path(out))
 
-    with isolated():
+    with isolated(0):  # the learner seeds the generators again, from `seed`
         model = _learner(problem, seed)
         try:
             with display(lambda: model.num_timesteps / steps, progress):
@@ -73,7 +74,7 @@ def train(
 
 
 def _learner(problem: Problem, seed: int) -> Any:
-    env = BanditVecEnv(_COPIES, reward="pseudo_regret", **vars(problem))
+    env = BanditVecEnv(_COPIES, reward="pseudo_regret", arms=problem.arms, rho=problem.rho, horizon=problem.horizon)
     model = PPO(
         SharedArmPolicy,
         in_own_unit(env, gamma=1.0),

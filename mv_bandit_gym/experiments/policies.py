@@ -1,0 +1,109 @@
+"""`from_policy`: a policy that was trained beforehand, by any code, plays many runs at once."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mv_bandit_gym import checks
+from mv_bandit_gym.envs.vector import MeanVarianceBanditVectorEnv
+from mv_bandit_gym.experiments import roster
+from mv_bandit_gym.experiments.adapters import Adapter, refuse_batches, repeatably
+from mv_bandit_gym.experiments.players import Player, Tick
+from mv_bandit_gym.experiments.recording import Recording
+from mv_bandit_gym.experiments.weights import digest, weights_of
+from mv_bandit_gym.problem.problem import Problem
+from mv_bandit_gym.problem.streams import stream
+
+PolicyFunction = Callable[..., ArrayLike]
+
+
+def from_policy(function: PolicyFunction) -> Adapter:
+    """An agent for `compare` and `replay`, from a policy that no longer learns.
+
+    `function(observations)` takes the `"statistics"` observations of many runs, as a float32 array with a row for
+    each, and returns an arm for each. It may ask by name for two more arguments:
+
+    - `rngs`: a NumPy generator for each run. Draws from these let a run's seed replay it. Draws from the global
+      generators of NumPy, Python and torch are fixed only by `compare`'s `seed` and `runs`.
+    - `memory`: a dict to keep things in, such as a recurrent state. It is empty at the first step of the runs.
+    """
+    return PolicyAdapter(function)
+
+
+class PolicyAdapter(Adapter):
+    def __init__(self, function: PolicyFunction) -> None:
+        super().__init__(function)
+        self.function = function
+
+    def player(self, problem: Problem) -> Player:
+        return PolicyPlayer(problem, self.function)
+
+    def describe(self) -> dict[str, object]:
+        return {"policy": roster.describe(self.function), "weights_sha256": digest(weights_of(self.function))}
+
+
+class PolicyPlayer(Player):
+    """Plays a block of runs side by side in the vector environment, with one call of the policy for each step."""
+
+    def __init__(self, problem: Problem, function: PolicyFunction) -> None:
+        refuse_batches(problem)
+        super().__init__(problem)
+        self.build = function  # under this name, its code is sent along to other machines
+        self.steps_a_second = 3e6 / (problem.arms.n_arms + 1)
+
+    def block_size(self, runs: int) -> int:
+        # A call of a network costs about as much for one run as for a hundred, so blocks are never made small.
+        return min(runs, 500, 10**5 // self.problem.arms.n_arms)
+
+    def play(self, seeds: Sequence[int], recording: Recording, tick: Tick) -> None:
+        columns = {step: column for column, step in enumerate(recording.steps.tolist())}
+
+        def record() -> None:
+            env = self._env(len(seeds))
+            for step, _ in enumerate(self._steps(env, seeds), 1):
+                tick(len(seeds))
+                if step in columns:
+                    recording.ledgers[:, columns[step]] = np.transpose(np.broadcast_arrays(*env.ledger))
+            recording.arms, recording.pulls = env.arms, env.pulls
+
+        repeatably(seeds[0], record)
+
+    def choices(self, seed: int) -> list[int]:
+        return repeatably(seed, lambda: [int(arms[0]) for arms in self._steps(self._env(1), [seed])])
+
+    def _env(self, runs: int) -> MeanVarianceBanditVectorEnv:
+        arms, rho, horizon = self.problem.arms, self.problem.rho, self.problem.horizon
+        return MeanVarianceBanditVectorEnv(
+            runs, autoreset_mode="Disabled", observation="statistics", arms=arms, rho=rho, horizon=horizon
+        )
+
+    def _steps(self, env: MeanVarianceBanditVectorEnv, seeds: Sequence[int]) -> Iterator[np.ndarray]:
+        """Play a run for each seed, and after each step give the arms that were pulled."""
+        observations, _ = env.reset(seed=seeds)
+        offered = {"rngs": [stream(seed, "agent") for seed in seeds], "memory": {}}
+        asked = {name: offered[name] for name in _required(self.build) if name in offered}
+        with self.blame(seeds[0]):
+            for _ in range(self.problem.horizon):
+                arms = _one_for_each(self.build(observations, **asked), len(seeds))
+                observations = env.step(arms)[0]
+                yield arms
+
+
+def _required(function: PolicyFunction) -> list[str]:
+    """The names of the function's parameters that have no default."""
+    with suppress(ValueError):  # a compiled function may have no signature
+        return [name for name, each in inspect.signature(function).parameters.items() if each.default is each.empty]
+    return []
+
+
+def _one_for_each(returned: ArrayLike, runs: int) -> np.ndarray:
+    with suppress(ValueError):  # such as a pair of arms and a state
+        if (arms := np.asarray(returned)).shape == (runs,):
+            return arms
+    found = f"shape {tuple(returned.shape)}" if hasattr(returned, "shape") else checks.shown(returned)
+    raise ValueError(
+        f"it returned {found} for {runs} rows of observations. Return one arm for each row, as scores.argmax(1) does."
+    )

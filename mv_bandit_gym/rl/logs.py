@@ -1,0 +1,11 @@
+"""Keeping stable-baselines3 from littering."""
+
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.logger import Logger
+
+
+def without_log_folder(model: BaseAlgorithm) -> BaseAlgorithm:
+    """The model, kept from leaving an empty folder in the temporary directory each time that it learns."""
+    if not (model.verbose or model.tensorboard_log):
+        model.set_logger(Logger(None, []))
+    return model

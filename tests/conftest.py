@@ -1,10 +1,42 @@
 import os
 import sys
+from contextlib import contextmanager
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
 
 os.environ["MPLBACKEND"] = "Agg"
+
+# PyTorch is a large download, so the other tests must run without it.
+NEED_TORCH = {"torch", "stable_baselines3", "sb3_contrib"}
+
+
+@contextmanager
+def skip_without_torch():
+    try:
+        yield
+    except Exception as error:
+        cause = error if isinstance(error, ImportError) else error.__cause__
+        if isinstance(cause, ImportError) and cause.name in NEED_TORCH and find_spec("torch") is None:
+            pytest.skip("needs PyTorch", allow_module_level=True)
+        raise
+
+
+class Module(pytest.Module):
+    def collect(self):
+        with skip_without_torch():
+            return super().collect()
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return Module.from_parent(parent, path=module_path)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    with skip_without_torch():
+        return (yield)
 
 
 @pytest.fixture

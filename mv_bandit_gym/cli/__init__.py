@@ -7,6 +7,8 @@ import typer
 
 from mv_bandit_gym.cli import arms, compare, course, reproduce, train
 
+_UsageError: type[Exception] = typer.BadParameter.__mro__[1]  # Typer does not export it
+
 app = typer.Typer(
     help="Risk-aware bandits: compare agents, reproduce the paper, and more.",
     add_completion=False,
@@ -27,6 +29,6 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console has ρ; stderr does this already
     try:
         sys.exit(app(arguments or sys.argv[1:] or ["--help"], prog_name="mv-bandit", standalone_mode=False))
-    except (ValueError, OSError, ImportError, typer.TyperException) as error:
+    except (ValueError, OSError, ImportError, _UsageError) as error:
         message = error.format_message() if hasattr(error, "format_message") else str(error)
         sys.exit(f"Error: {' '.join(message.split())}")

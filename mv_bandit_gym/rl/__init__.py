@@ -6,7 +6,10 @@
 from importlib.util import find_spec
 
 if find_spec("stable_baselines3") is None:
-    raise ImportError("The RL baselines need stable-baselines3: run pip install '.[rl]' in the mv-bandit-gym folder.")
+    raise ImportError(
+        "The RL baselines need stable-baselines3: run pip install '.[rl]' in the mv-bandit-gym folder.",
+        name="stable_baselines3",
+    )
 
 from mv_bandit_gym.rl.models import from_model
 from mv_bandit_gym.rl.online import Online

@@ -1,5 +1,7 @@
 """Stock stable-baselines3 on `MeanVarianceBanditRL-v0`, the fast `VecEnv`, and `from_model`."""
 
+import itertools
+
 import cloudpickle
 import gymnasium as gym
 import numpy as np
@@ -12,7 +14,7 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor, load_results
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 import mv_bandit_gym as mvb
 from mv_bandit_gym import rl
@@ -39,7 +41,7 @@ def assert_same_steps(ours, stock, steps):
         for array, stock_array in zip(arrays, stock_arrays, strict=True):
             np.testing.assert_allclose(array, stock_array, rtol=1e-6)
         for info, stock_info in zip(infos, stock_infos, strict=True):
-            assert info.keys() - {"TimeLimit.truncated"} == stock_info.keys() - {"TimeLimit.truncated"}
+            assert info.keys() == stock_info.keys()
             for key in info.keys() - {"episode"}:
                 np.testing.assert_array_equal(info[key], stock_info[key])
 
@@ -62,8 +64,23 @@ def test_subprocesses_give_what_one_process_gives():
 def test_the_fast_vec_env_gives_what_the_stock_one_gives(keywords):
     ours, stock = VecMonitor(rl.BanditVecEnv(3, seed=5, **keywords)), make_vec_env(ID, 3, seed=5, env_kwargs=keywords)
     assert_same_steps(ours, stock, 45)
-    for name in "arms", "pulls", "rho", "action_space":
-        np.testing.assert_equal(ours.get_attr(name, [2, 0]), stock.get_attr(name, [2, 0]))
+
+
+def test_the_fast_vec_env_has_the_attributes_and_refuses_the_options_that_the_stock_one_does():
+    ours, stock = rl.BanditVecEnv(3, **FAMILY), DummyVecEnv([lambda: gym.make(ID, **FAMILY)] * 3)
+    names = "arms pulls problem n_arms rho horizon observation_space action_space render_mode metadata spec"
+    for steps in 0, 5, 20:
+        if steps:
+            ours.seed(steps), stock.seed(steps)
+            assert_same_steps(ours, stock, steps)
+        assert ours.reset_infos == stock.reset_infos
+        for name, indices in itertools.product(names.split(), [None, 1, [2, 0]]):
+            np.testing.assert_equal(ours.get_attr(name, indices), stock.get_attr(name, indices))
+    for env in ours, stock:
+        assert not env.has_attr("num_envs")
+        env.set_options([{}, {"rho": 2}, {}])
+        with pytest.raises(ValueError, match=r"options is \{'rho': 2"):
+            env.reset()
 
 
 def test_monitor_logs_the_regret_and_evaluate_policy_gives_n_times_the_mean_variance(tmp_path):

@@ -9,6 +9,13 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from mv_bandit_gym.envs.episode import INFO_KEYS
 
+_ID = "MeanVarianceBanditRL-v0"
+# The attributes that are the same in every copy, at every step.
+_SETTINGS = (
+    *("problem", "n_arms", "rho", "horizon", "observation_mode", "reward_mode"),
+    *("observation_space", "action_space", "render_mode", "metadata", "spec"),
+)
+
 
 class BanditVecEnv(VecEnv):
     """`n_envs` copies of `MeanVarianceBanditRL-v0`, stepped together. It takes that environment's keywords.
@@ -17,12 +24,16 @@ class BanditVecEnv(VecEnv):
     """
 
     def __init__(self, n_envs: int, *, seed: int | None = None, **keywords: Any) -> None:
-        self.copies: Any = gym.make_vec("MeanVarianceBanditRL-v0", n_envs, autoreset_mode="Disabled", **keywords)
+        self.copies: Any = gym.make_vec(_ID, n_envs, autoreset_mode="Disabled", **keywords)
+        self._single = gym.make(_ID, **keywords)  # never stepped: it holds the settings
         super().__init__(self.copies.num_envs, self.copies.single_observation_space, self.copies.single_action_space)
+        self.metadata = self._single.metadata
         if seed is not None:
             self.seed(seed)
 
     def reset(self) -> np.ndarray:
+        for options in filter(None, self._options):
+            self._single.reset(options=options)  # which refuses them, as a copy in `DummyVecEnv` would
         observations, info = self.copies.reset(seed=self._seeds)
         self._reset_seeds()
         self.reset_infos = _split(info)
@@ -34,9 +45,11 @@ class BanditVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, ended, _, info = self.copies.step(self._actions)
         infos = _split(info)
+        for each in infos:
+            each["TimeLimit.truncated"] = False
         if ended[0]:
             for each, last in zip(infos, observations, strict=True):
-                each.update({"terminal_observation": last, "TimeLimit.truncated": False})
+                each["terminal_observation"] = last
             observations, info = self.copies.reset()
             self.reset_infos = _split(info)
         return observations, rewards.astype(np.float32), ended, infos
@@ -45,9 +58,15 @@ class BanditVecEnv(VecEnv):
         self.copies.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        name = f"single_{attr_name}" if attr_name in ("observation_space", "action_space") else attr_name
-        value = getattr(self.copies, name)
-        return [value[copy] if name in ("arms", "pulls") else value for copy in self._get_indices(indices)]
+        if attr_name in _SETTINGS:
+            values = [getattr(self._single, attr_name)] * self.num_envs
+        elif attr_name in ("arms", "pulls"):
+            # Before the first reset, the vector env has drawn no arms.
+            values = getattr(self.copies, attr_name, [self.copies.problem.arms] * self.num_envs)
+        else:
+            known = ", ".join(["arms", "pulls", *_SETTINGS])
+            raise AttributeError(f"The copies have no {attr_name}, only {known}: for the rest, use make_vec_env.")
+        return [values[copy] for copy in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise NotImplementedError(f"The copies share one object, so {attr_name} cannot be set: use make_vec_env.")

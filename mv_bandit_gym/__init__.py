@@ -9,7 +9,9 @@ import gymnasium
 from mv_bandit_gym import registry
 from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
 from mv_bandit_gym.errors import AgentError
-from mv_bandit_gym.problem.arms import Arms, BernoulliArms, EmpiricalArms, GaussianArms, RandomGaussianArms
+from mv_bandit_gym.problem.arms import BernoulliArms, EmpiricalArms, GaussianArms, RandomGaussianArms
+from mv_bandit_gym.problem.base import ArmFamily, Arms
+from mv_bandit_gym.problem.distributions import DistributionArms
 
 if TYPE_CHECKING:
     from mv_bandit_gym import agents, theory
@@ -22,8 +24,10 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "AgentError",
+    "ArmFamily",
     "Arms",
     "BernoulliArms",
+    "DistributionArms",
     "EmpiricalArms",
     "GaussianArms",
     "MeanVarianceBanditEnv",

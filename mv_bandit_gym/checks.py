@@ -10,6 +10,7 @@ import numpy as np
 MAX_ARMS = 10_000
 MAX_HORIZON = 10**10
 MAX_SIZE = 1e50  # of a mean, a standard deviation or ρ: the square of a regret must stay finite
+MAX_REWARD = 1e70  # far out in the tail of an arm of that size
 
 
 def _plain(value: Any) -> Any:
@@ -50,9 +51,10 @@ def reals(name: str, values: Any, low: float = -MAX_SIZE, high: float = MAX_SIZE
         raise ValueError(f"{name} is {shown(values)}: give a flat list of numbers.")
     if not array.size:
         raise ValueError(f"{name} is empty: give at least one number.")
-    for index in np.flatnonzero(~((low <= array) & (array <= high))):
+    if not (low <= array[array.argmin()] and array[array.argmax()] <= high):  # both find a NaN, and are quick
+        index = ((low <= array) & (array <= high)).argmin()
         real(f"{name}[{index}]", array[index], low, high)
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.problem.arms import Arms
+from mv_bandit_gym.problem.base import Arms
 from mv_bandit_gym.problem.problem import Problem
 from mv_bandit_gym.problem.regret import (
     EMPTY,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mv_bandit_gym.envs.episode import Episode
-from mv_bandit_gym.problem.arms import Arms
+from mv_bandit_gym.problem.base import Arms
 
 _WIDTH, _HEIGHT, _TOP, _BOTTOM = 720, 480, 72, 444
 _REWARDS_LEFT, _REWARDS_RIGHT, _PULLS_LEFT, _PULLS_RIGHT = 120, 520, 545, 645

@@ -1,6 +1,7 @@
 """The Gymnasium environment."""
 
 from collections import deque
+from collections.abc import Collection
 from typing import Any
 
 import gymnasium as gym
@@ -8,9 +9,10 @@ import numpy as np
 from gymnasium import spaces
 
 from mv_bandit_gym import checks
+from mv_bandit_gym.checks import MAX_REWARD
 from mv_bandit_gym.envs.episode import INFO_KEYS, NOISE_BLOCK, Episode, check_modes, observation_space
-from mv_bandit_gym.errors import NoEpisodeError
-from mv_bandit_gym.problem.arms import Arms, RandomGaussianArms
+from mv_bandit_gym.errors import NoEpisodeError, RewardError
+from mv_bandit_gym.problem.base import ArmFamily, Arms
 from mv_bandit_gym.problem.instances import choose_arms
 from mv_bandit_gym.problem.problem import DEFAULT_HORIZON, Problem
 from mv_bandit_gym.problem.regret import EMPTY, Ledger
@@ -60,8 +62,9 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
 
     ## Arguments
     - `means`, `variances`: Gaussian arms, up to 10,000 of them. These are variances, not standard deviations.
-    - `arms`, instead of those two: `"paper"` (the default), `"paper-bernoulli"`, `"three-arms"`, a `GaussianArms`,
-      `BernoulliArms` or `EmpiricalArms`, or a `RandomGaussianArms`, which draws new arms at each reset.
+    - `arms`, instead of those two: `"paper"` (the default), `"paper-bernoulli"`, `"three-arms"`, a list of frozen
+      `scipy.stats` distributions, any `Arms`, such as `BernoulliArms` or `EmpiricalArms`, or any `ArmFamily`, such
+      as `RandomGaussianArms`, which draws new arms at each reset.
     - `rho`: the risk tolerance, 0 or more, in the unit of the rewards. By default 1; empirical arms have no default.
     - `horizon`: the steps in an episode.
     - `observation`, `reward`: as above.
@@ -77,7 +80,7 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
         *,
         means: Any = None,
         variances: Any = None,
-        arms: str | Arms | RandomGaussianArms | None = None,
+        arms: str | Arms | ArmFamily | Collection[Any] | None = None,
         rho: float | None = None,
         horizon: int = DEFAULT_HORIZON,
         observation: str = "constant",
@@ -92,6 +95,8 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
         self.action_space = spaces.Discrete(self.n_arms)
         self.observation_space = observation_space(observation, self.n_arms)
         self.arms = self.problem.arms
+        self._constant = self.observation_mode == "constant"
+        self._table: tuple[Any, ...] = ()
         self._steps_left = 0
         self._episode: Episode | None = None
 
@@ -129,12 +134,13 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
         self.arms = self._drawn = arms = self.problem.arms.draw(self.np_random)
         statistics = self.observation_mode == "statistics" or self.render_mode is not None
         self._episode = Episode(self.problem, arms, self.reward_mode, statistics)
-        self._table = [column.tolist() if len(column) == self.n_arms else column for column in arms.table]
+        # A memoryview gives Python's floats, which are several times quicker than NumPy's, one at a time.
+        self._pay, self._table = arms.pay, tuple(column.data for column in arms.table)
         self._noise: list[float] = []
         self._steps_left = self.horizon
         self._info = dict.fromkeys(INFO_KEYS, 0.0)
         self._latest = [deque[float](maxlen=_REWARDS_DRAWN) for _ in arms.names] if self.render_mode else []
-        return self._observe(self._episode), self._info.copy()
+        return _CONSTANT.copy() if self._constant else self._episode.observe_statistics(), self._info.copy()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, float]]:
         episode = self._episode
@@ -146,16 +152,25 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
             action = checks.whole("action", action, 0, self.n_arms - 1)
         if not self._noise:
             self._noise = self._drawn.noise(self.np_random, min(NOISE_BLOCK, self._steps_left))[::-1].tolist()
-        raw = float(self._drawn.pay(self._table, action, self._noise.pop()))
+        noise, pay = self._noise.pop(), self._pay
+        try:
+            raw = float(pay(self._table, action, noise))
+        except (ArithmeticError, AttributeError, TypeError):  # this `pay` uses its table as only arrays allow
+            self._table = self._drawn.table
+            raw = float(pay(self._table, action, noise))
+        if not abs(raw) <= MAX_REWARD:
+            raise RewardError(type(self._drawn).__name__, self._drawn.names[action], raw)
         reward, info = episode.pull(action, raw)
         self._steps_left -= 1
         if self._latest:
             self._latest[action].append(raw)
             self._info = info.copy()
-        return self._observe(episode), reward, not self._steps_left, False, info
+        observation = _CONSTANT.copy() if self._constant else episode.observe_statistics()
+        return observation, reward, not self._steps_left, False, info
 
-    def _observe(self, episode: Episode) -> np.ndarray:
-        return _CONSTANT.copy() if self.observation_mode == "constant" else episode.observe_statistics()
+    def __getstate__(self) -> dict[str, Any]:
+        # Memoryviews cannot be pickled, and the arrays pay the same.
+        return vars(self) | ({"_table": self._drawn.table} if self._episode else {})
 
     def render(self) -> Any:
         if self.render_mode is None:

@@ -12,7 +12,7 @@ from mv_bandit_gym import checks
 from mv_bandit_gym.envs.episode import INFO_KEYS, NOISE_BLOCK, Episode
 from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
 from mv_bandit_gym.errors import NoEpisodeError
-from mv_bandit_gym.problem.arms import Arms
+from mv_bandit_gym.problem.paying import Payer
 from mv_bandit_gym.problem.regret import EMPTY, Ledger
 from mv_bandit_gym.problem.streams import stream
 
@@ -77,10 +77,7 @@ class MeanVarianceBanditVectorEnv(VectorEnv):
             for copy, each in enumerate(seeds)
         ]
         self.arms = [self.problem.arms.draw(rng) for rng in self._rngs]
-        if isinstance(self.problem.arms, Arms):
-            self._table = self.problem.arms.table
-        else:
-            self._table = tuple(map(np.concatenate, zip(*(arms.table for arms in self.arms), strict=True)))
+        self._payer = Payer(self.arms)
         self._episode = Episode(self.problem, self.arms, self.reward_mode, self.observation_mode == "statistics")
         return self._observe(self._episode), self._masked(dict.fromkeys(INFO_KEYS, np.zeros(self.num_envs)))
 
@@ -96,11 +93,8 @@ class MeanVarianceBanditVectorEnv(VectorEnv):
         if episode.steps % NOISE_BLOCK == 0:
             size = min(NOISE_BLOCK, self.horizon - episode.steps)
             self._noise = np.array([arms.noise(rng, size) for arms, rng in zip(self.arms, self._rngs, strict=True)]).T
-        cells = self._first_cells + actions
-        rows = actions if isinstance(self.problem.arms, Arms) else cells
-        reward, info = episode.pull(
-            cells, self.arms[0].pay(self._table, rows, self._noise[episode.steps % NOISE_BLOCK])
-        )
+        raw = self._payer.pay(actions, self._noise[episode.steps % NOISE_BLOCK])
+        reward, info = episode.pull(self._first_cells + actions, raw)
         observation, info, ended = self._observe(episode), self._masked(info), episode.steps == self.horizon
         if ended and mode is AutoresetMode.SAME_STEP:
             final = {"final_obs": np.fromiter(observation, object), "final_info": info}

@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 from typing import NamedTuple
 
-from mv_bandit_gym.problem.arms import Arms
+from mv_bandit_gym.problem.base import Arms
 from mv_bandit_gym.problem.instances import fixed_arms
 
 

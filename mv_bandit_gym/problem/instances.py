@@ -1,9 +1,16 @@
 """The arms that have names, and how a user's keywords choose arms."""
 
+from collections.abc import Mapping, Sized
 from typing import Any
 
+import numpy as np
+
 from mv_bandit_gym import checks
-from mv_bandit_gym.problem.arms import Arms, BernoulliArms, GaussianArms, RandomGaussianArms
+from mv_bandit_gym.problem.arms import BernoulliArms, GaussianArms
+from mv_bandit_gym.problem.base import ArmFamily, Arms
+from mv_bandit_gym.problem.distributions import DistributionArms
+from mv_bandit_gym.problem.laws import is_distribution
+from mv_bandit_gym.problem.verification import verify
 
 # From Sani, Lazaric and Munos (2012), as Zhu and Tan's program has them.
 _PAPER_MEANS = 0.1, 0.2, 0.23, 0.27, 0.32, 0.32, 0.34, 0.41, 0.43, 0.54, 0.55, 0.56, 0.67, 0.71, 0.79
@@ -16,7 +23,7 @@ INSTANCES: dict[str, Arms] = {
 }
 
 
-def choose_arms(arms: Any = None, means: Any = None, variances: Any = None) -> Arms | RandomGaussianArms:
+def choose_arms(arms: Any = None, means: Any = None, variances: Any = None) -> Arms | ArmFamily:
     """The arms that the keywords `arms`, `means` and `variances` ask for."""
     if means is not None or variances is not None:
         if arms is not None:
@@ -26,13 +33,18 @@ def choose_arms(arms: Any = None, means: Any = None, variances: Any = None) -> A
         if means is None or variances is None:
             raise ValueError(f"{'means' if means is None else 'variances'} is missing: give both means and variances.")
         return GaussianArms(means, variances)
-    if isinstance(arms, Arms | RandomGaussianArms):
+    if isinstance(arms, Arms | ArmFamily):
+        verify(arms)
         return arms
     if arms is None or isinstance(arms, str):
         return INSTANCES[checks.choice("arms", "paper" if arms is None else arms, INSTANCES)]
+    entries: Any = arms.values() if isinstance(arms, Mapping) else arms
+    if isinstance(entries, Sized) and np.iterable(entries) and any(map(is_distribution, entries)):
+        return DistributionArms(arms)
     raise ValueError(
-        f"arms is {checks.shown(arms)}: give a name such as 'paper', or an object such as "
-        "GaussianArms(means, variances), RandomGaussianArms(n_arms) or the result of read_arms."
+        f"arms is {checks.shown(arms)}: give a name such as 'paper', a list of scipy.stats distributions, or an object "
+        "such as GaussianArms(means, variances), RandomGaussianArms(n_arms), the result of read_arms, or an instance "
+        "of your own subclass of Arms or ArmFamily."
     )
 
 

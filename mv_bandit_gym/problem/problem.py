@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.problem.arms import Arms, EmpiricalArms, RandomGaussianArms
+from mv_bandit_gym.problem.arms import EmpiricalArms
+from mv_bandit_gym.problem.base import ArmFamily, Arms
 from mv_bandit_gym.problem.frontier import best_ranges
 from mv_bandit_gym.problem.instances import choose_arms
 
@@ -14,7 +15,7 @@ MAX_BATCH = 100_000
 
 @dataclass(frozen=True)
 class Problem:
-    arms: Arms | RandomGaussianArms
+    arms: Arms | ArmFamily
     rho: float
     horizon: int
     batch: int = 1  # in `compare`, rewards reach the agent only after each so many steps

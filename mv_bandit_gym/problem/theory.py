@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.problem.arms import Arms, GaussianArms
+from mv_bandit_gym.problem.base import Arms
 from mv_bandit_gym.problem.instances import fixed_arms
 
 
@@ -110,7 +110,7 @@ class _Rivals:
         self.widest = np.maximum(arms.means.max() - arms.means, arms.means - arms.means.min())[others]  # Γᵢ,max
         self.costs = self.gaps + 2 * self.widest**2  # cᵢ
         self.reason = ""
-        if not isinstance(arms, GaussianArms):
+        if not arms.gaussian:
             self.reason = "it is for Gaussian arms"
         elif not arms.variances.all():
             self.reason = "it needs every variance to be positive"

@@ -1,0 +1,226 @@
+"""The two classes that all arms derive from: `Arms` for a fixed set, and `ArmFamily` for new arms in each episode."""
+
+import functools
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mv_bandit_gym import checks
+
+Table = tuple[np.ndarray, ...]
+
+
+class Arms(ABC):
+    """A fixed set of arms, with their `names` and their true `means` and `variances`.
+
+    To write your own, pass the true moments to this constructor, put what the rewards depend on in `table`, and
+    write `pay`. A pull has two parts: `noise`, which does not depend on the arm and so can be drawn ahead in bulk,
+    and `pay`, which turns one noise value into the arm's reward. The same `pay` serves the environment, the vector
+    environment and the compiled runs.
+    """
+
+    means: np.ndarray
+    variances: np.ndarray
+    names: tuple[str, ...]
+    n_arms: int
+    table: Table = ()  # flat arrays of numbers, of any lengths
+    binary = False  # whether every reward is 0 or 1
+    check_moments = True  # whether a sample of the rewards must agree with `means` and `variances`
+    _last_gaps: tuple[float, np.ndarray] | None = None
+
+    def __init__(self, means: ArrayLike, variances: ArrayLike, names: Iterable[object] | None = None) -> None:
+        means, variances = checks.reals("means", means), checks.reals("variances", variances, 0, checks.MAX_SIZE**2)
+        n_arms = len(means)
+        labels = _names(n_arms, names)
+        if len(variances) != n_arms:
+            raise ValueError(f"means has length {n_arms} but variances has {len(variances)}: give one for each arm.")
+        vars(self).update(means=means, variances=variances, names=labels, n_arms=n_arms)
+
+    @staticmethod
+    @abstractmethod
+    def pay(table: Any, arm: Any, noise: Any) -> Any:
+        """The reward of one pull of `arm`, given one value of `noise`. It must draw nothing and change nothing."""
+
+    @staticmethod
+    def noise(rng: "np.random.Generator", size: int) -> np.ndarray:
+        """One number for each of `size` steps. By default they are uniform from 0 to 1."""
+        return rng.random(size)
+
+    @property
+    def gaussian(self) -> bool:
+        """Whether every arm is known to be Gaussian, as the theorems require."""
+        return False
+
+    def draw(self, rng: "np.random.Generator") -> Self:
+        """The arms of an episode: for a fixed set, always the same ones."""
+        return self
+
+    def mean_variances(self, rho: float) -> np.ndarray:
+        """ρμ − σ² of each arm. Higher is better."""
+        return rho * self.means - self.variances
+
+    def gaps(self, rho: float) -> np.ndarray:
+        """How far each arm's mean-variance falls short of the best."""
+        last = self._last_gaps
+        if last is None or last[0] != rho:
+            near = self.mean_variances(rho).argmax()  # measured from a good arm, small gaps survive huge means
+            values = rho * (self.means - self.means[near]) - (self.variances - self.variances[near])
+            last = vars(self)["_last_gaps"] = float(rho), values[values.argmax()] - values
+        return last[1].copy()
+
+    def best(self, rho: float) -> np.ndarray:
+        """Whether each arm is a best one. Arms that differ by no more than rounding tie."""
+        return self.gaps(rho) <= 4 * np.spacing(rho * np.abs(self.means) + self.variances)
+
+    def describe(self) -> dict[str, Any]:
+        """What identifies these arms, as plain JSON values."""
+        facts = {
+            "kind": type(self).__name__,
+            "names": list(self.names),
+            "means": self.means.tolist(),
+            "variances": self.variances.tolist(),
+        }
+        return facts if is_built_in(self) else facts | {"rewards_sha256": self._fingerprint()}
+
+    def _fingerprint(self) -> str:
+        """A hash of the table and of some rewards, which also reflect the code and any globals that it reads."""
+        pulled = np.arange(max(8192, 4 * self.n_arms)) % self.n_arms
+        noise = np.asarray(self.noise(np.random.default_rng(0), len(pulled))).tolist()
+        rewards = [self.pay(self.table, arm, value) for arm, value in zip(pulled.tolist(), noise, strict=True)]
+        mantissas, exponents = np.frexp(rewards - self.means[pulled])
+        return digest(*self.table, mantissas.astype(np.float32), exponents)  # machines differ in the last digits
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("means", "variances", "names", "n_arms"):
+            raise AttributeError(f"The {name} of arms cannot be set: make new arms, and give them to the constructor.")
+        super().__setattr__(name, _table(value) if name == "table" else value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for array in self.means, self.variances, *self.table:
+            array.setflags(write=False)  # a copy of a read-only array can be written to
+
+    def __len__(self) -> int:
+        return self.n_arms
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Arms) and self.describe() == other.describe())
+
+    def __hash__(self) -> int:
+        return hash(self.names)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} names={self.names} means={self.means} variances={self.variances}>"
+
+
+class ArmFamily(ABC):
+    """A source of new arms for each episode. To write your own, pass `n_arms` to this constructor and write `draw`."""
+
+    names: tuple[str, ...]
+    n_arms: int
+    binary = False  # whether every reward of every draw is 0 or 1
+
+    def __init__(self, n_arms: int, names: Iterable[object] | None = None) -> None:
+        self.n_arms = checks.whole("n_arms", n_arms, 1, checks.MAX_ARMS)
+        self.names = _names(self.n_arms, names)
+
+    def __init_subclass__(cls) -> None:
+        # Compiled runs check no index, so whoever calls `draw` must be able to trust what it gives.
+        cls.draw = _checked(cls.draw)  # type: ignore[method-assign]
+
+    @abstractmethod
+    def draw(self, rng: "np.random.Generator") -> Arms:
+        """The arms of an episode: `n_arms` of them, of any class. All randomness must come from `rng`."""
+
+    def describe(self) -> dict[str, Any]:
+        """What identifies this family, as plain JSON values: a hash of its attributes and of some of its draws."""
+        rng = np.random.default_rng(0)
+        draws = {id(arms): arms for arms in [self.draw(rng) for _ in range(16)]}
+        attributes = {name: _plain(value) for name, value in vars(self).items() if not name.startswith("_")}
+        text = json.dumps([attributes, _plain(list(draws.values()))])
+        return {"kind": type(self).__name__, "n_arms": self.n_arms, "sha256": hashlib.sha256(text.encode()).hexdigest()}
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, ArmFamily) and self.describe() == other.describe())
+
+    def __hash__(self) -> int:
+        return hash(self.names)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}, a family of {self.n_arms} arms>"
+
+
+def is_built_in(arms: Arms | ArmFamily) -> bool:
+    """Whether the class is one of this package's, whose constructor's arguments say all about its rewards."""
+    return type(arms).__module__.startswith("mv_bandit_gym.")
+
+
+def digest(*arrays: np.ndarray) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(array.tobytes()).digest() for array in arrays)).hexdigest()
+
+
+def _checked(draw: Callable[..., Arms]) -> Callable[..., Arms]:
+    @functools.wraps(draw)
+    def checked(family: ArmFamily, rng: "np.random.Generator") -> Arms:
+        arms = draw(family, rng)
+        if type(family).draw is not checked:  # called through super(): only the subclass's own result counts
+            return arms
+        if not isinstance(arms, Arms):
+            fault = f"{checks.shown(arms)}: return arms, such as GaussianArms(...) or DistributionArms([...])"
+        elif arms.n_arms != family.n_arms:
+            fault = f"{arms.n_arms} arms, but its n_arms is {family.n_arms}: every episode must have that many"
+        elif family.binary and not arms.binary:
+            fault = "arms that pay other rewards than 0 and 1: set the family's binary to False"
+        else:
+            return arms
+        raise ValueError(f"{type(family).__name__}.draw gave {fault}.")
+
+    return checked
+
+
+@functools.lru_cache(maxsize=16)
+def _numbers(n_arms: int) -> tuple[str, ...]:
+    return tuple(map(str, range(checks.whole("The number of arms", n_arms, 1, checks.MAX_ARMS))))
+
+
+def _names(n_arms: int, names: Iterable[object] | None) -> tuple[str, ...]:
+    numbers = _numbers(n_arms)
+    if names is None:
+        return numbers
+    labels = tuple(map(str, names))
+    if len(labels) != n_arms:
+        raise ValueError(f"There are {n_arms} arms but names has {len(labels)}: give one for each arm.")
+    if len(set(labels)) < n_arms:
+        raise ValueError(f"names repeats {Counter(labels).most_common(1)[0][0]!r}: give each arm its own name.")
+    return labels
+
+
+def _table(columns: object) -> Table:
+    """Read-only copies of the columns, as float64 or int64."""
+    if not isinstance(columns, tuple | list):
+        raise ValueError(f"table is {checks.shown(columns)}: give a tuple of arrays, such as (scales,) for just one.")
+    table = []
+    for index, column in enumerate(columns):
+        array = np.asarray(column)
+        if array.ndim != 1 or array.dtype.kind not in "biuf":
+            raise ValueError(f"table[{index}] is {checks.shown(column)}: give a flat list of numbers, even for one.")
+        table.append(array.astype(np.float64 if array.dtype.kind == "f" else np.int64))
+        table[-1].setflags(write=False)
+    return tuple(table)
+
+
+def _plain(value: object) -> object:
+    """An attribute as JSON values. Of an object that has no such form, only the type is kept."""
+    if isinstance(value, Arms | ArmFamily):
+        return value.describe()
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, dict | list | tuple):
+        return [_plain(each) for each in (value.items() if isinstance(value, dict) else value)]
+    return value if isinstance(value, str | int | float) else type(value).__name__

@@ -1,0 +1,81 @@
+"""Arms that pay draws from scipy.stats distributions."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mv_bandit_gym import checks
+from mv_bandit_gym.problem import laws
+from mv_bandit_gym.problem.base import Arms, Table
+from mv_bandit_gym.problem.quantiles import LIMIT, Curve
+
+_MAX_PIECES = 10_000_000  # of all the arms' curves
+_MAX_CELLS = 2**19  # beyond this size the guide is not made finer
+
+
+class DistributionArms(Arms):
+    """Each arm pays draws from a frozen `scipy.stats` distribution, continuous or discrete, with a finite variance.
+
+    `distributions` is a list, such as `[stats.t(3, 0.5, 0.3), stats.beta(2, 5)]`, or maps each arm's name to one.
+    The true means and variances are scipy's. Rewards come from a table of each distribution's quantiles.
+    """
+
+    def __init__(self, distributions: Mapping[Any, Any] | Iterable[Any], names: Iterable[object] | None = None) -> None:
+        if not isinstance(distributions, Iterable):
+            raise ValueError(f"distributions is {checks.shown(distributions)}: give a list, with one for each arm.")
+        pairs = list(distributions.items() if hasattr(distributions, "items") else enumerate(distributions))
+        checks.whole("The number of distributions", len(pairs), 1, checks.MAX_ARMS)
+        found, pieces = [], 0
+        for key, distribution in pairs:
+            found.append(laws.read(f"arms[{key!r}]", distribution))
+            pieces += len(found[-1].curve.starts)
+            if pieces > _MAX_PIECES:
+                raise ValueError(f"These distributions need a table of over {_MAX_PIECES:,} rows: give fewer of them.")
+        means, variances, curves, self._recipes = zip(*found, strict=True)
+        super().__init__(means, variances, [key for key, _ in pairs] if names is None else names)
+        self.table = _table(curves)
+        self.binary = not any(curve.slopes.any() or (curve.values * (curve.values - 1)).any() for curve in curves)
+
+    @staticmethod
+    def noise(rng: "np.random.Generator", size: int) -> np.ndarray:
+        return rng.standard_normal(size)
+
+    @staticmethod
+    def pay(table: Any, arm: Any, noise: Any) -> Any:
+        centres, fineness, guide, strides, starts, values, slopes, bends = table
+        place = centres[arm] + noise
+        piece = guide[np.int64(place * fineness[0])]
+        for stride in strides:  # a binary search with no `if`, so that it works on arrays too
+            piece = piece + stride * (place >= starts[piece + stride])
+        distance = place - starts[piece]
+        return values[piece] + distance * (slopes[piece] + distance * bends[piece])
+
+    @property
+    def gaussian(self) -> bool:
+        unchanged = self.pay is DistributionArms.pay and self.noise is DistributionArms.noise
+        return unchanged and all(each.get("name") == "norm" or each.get("class") == "Normal" for each in self._recipes)
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"distributions": [dict(recipe) for recipe in self._recipes]}
+
+
+def _table(curves: Sequence[Curve]) -> Table:
+    """The curves laid end to end along one axis, with a guide to the piece in which each cell of that axis begins."""
+    centres = LIMIT + 2 * LIMIT * np.arange(len(curves))
+    starts, values, slopes, bends = np.concatenate(
+        [curve._replace(starts=curve.starts + centre) for curve, centre in zip(curves, centres, strict=True)], axis=1
+    )
+    length, fineness = 2 * LIMIT * len(curves), 16.0
+
+    def crowd() -> int:
+        """The most pieces that start inside one cell."""
+        places = starts * fineness
+        return int(np.bincount(places[places % 1 > 0].astype(np.int64), minlength=1).max())
+
+    while crowd() > 1 and 2 * fineness * length <= _MAX_CELLS:
+        fineness *= 2
+    guide = starts.searchsorted(np.arange(length * fineness) / fineness, side="right") - 1
+    strides = 2 ** np.arange(crowd().bit_length())[::-1]
+    padded = np.r_[starts, np.full(strides.sum(), length)]  # the search may look past the last piece
+    return centres, np.array([fineness]), guide, strides, padded, values, slopes, bends

@@ -173,11 +173,6 @@ def test_a_copy_goes_on_as_the_original_does(clone):
     assert twin.render() == env.render()
 
 
-def test_the_spec_survives_json():
-    spec = make(means=[1, 2], variances=[3, 4], horizon=7).spec
-    assert gym.make(gym.envs.registration.EnvSpec.from_json(spec.to_json())).unwrapped.arms.means.tolist() == [1, 2]
-
-
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [

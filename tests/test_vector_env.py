@@ -32,12 +32,22 @@ def test_it_equals_single_envs_across_episodes(arms, observation, reward, mode):
     assert fast.pulls.tolist() == [env.unwrapped.pulls.tolist() for env in slow.envs]
 
 
-def test_by_default_every_reward_is_a_draw():
-    envs = gym.wrappers.vector.RecordEpisodeStatistics(gym.make_vec(ID, 2, means=[3], variances=[0], horizon=2))
+def test_under_same_step_every_reward_is_a_draw():
+    envs = gym.make_vec(ID, 2, means=[3], variances=[0], horizon=2, autoreset_mode="SameStep")
     envs.reset()
-    steps = [envs.step([0, 0]) for _ in range(4)]
-    assert [step[1].tolist() for step in steps] == [[3, 3]] * 4
-    assert steps[3][4]["episode"]["r"].tolist() == [6, 6]
+    assert [envs.step([0, 0])[1].tolist() for _ in range(4)] == [[3, 3]] * 4
+
+
+@pytest.mark.parametrize("limit", [None, 2, 3, 4])
+@pytest.mark.parametrize("render_mode", ["ansi", "rgb_array"])
+def test_by_default_it_resets_truncates_and_renders_as_sync_does(limit, render_mode):
+    keywords = {"arms": ARMS[2], "horizon": 3, "max_episode_steps": limit, "render_mode": render_mode}
+    fast, slow = gym.make_vec(ID, 2, **keywords), gym.make_vec(ID, 2, "sync", **keywords)
+    assert fast.metadata["autoreset_mode"] == gym.make_vec("CartPole-v1", 2).metadata["autoreset_mode"]
+    np.testing.assert_equal(fast.reset(seed=1), slow.reset(seed=1))
+    for step in range(6):
+        assert data_equivalence(fast.step([step % 4, 1]), slow.step([step % 4, 1]), exact=True)
+    np.testing.assert_equal(fast.render(), slow.render())
 
 
 def test_edits_to_what_it_returns_do_not_reach_the_books():

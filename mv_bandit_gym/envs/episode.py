@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from mv_bandit_gym import checks
 from mv_bandit_gym.problem.base import Arms
 from mv_bandit_gym.problem.problem import Problem
 from mv_bandit_gym.problem.regret import (
@@ -26,13 +25,6 @@ from mv_bandit_gym.problem.regret import (
 INFO_KEYS = ("regret", "pseudo_regret", "mean_variance", "raw_reward")
 NOISE_BLOCK = 256  # noise is drawn this many steps ahead, and never past the horizon
 _LARGEST = float(np.finfo(np.float32).max)
-
-
-def check_modes(observation: Any, reward: Any) -> tuple[str, str]:
-    return (
-        checks.choice("observation", observation, ["constant", "statistics"]),
-        checks.choice("reward", reward, ["raw", "mean_variance", "pseudo_regret"]),
-    )
 
 
 def observation_space(observation: str, n_arms: int) -> spaces.Box:

@@ -1,31 +1,63 @@
 """An episode so far, as a table of text or as a video frame. Frames are drawn with Pillow, for speed."""
 
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
-from mv_bandit_gym.envs.episode import Episode
+from mv_bandit_gym.errors import NoEpisodeError
 from mv_bandit_gym.problem.base import Arms
+from mv_bandit_gym.problem.problem import Problem
+from mv_bandit_gym.problem.regret import welford
 
 _WIDTH, _HEIGHT, _TOP, _BOTTOM = 720, 480, 72, 444
 _REWARDS_LEFT, _REWARDS_RIGHT, _PULLS_LEFT, _PULLS_RIGHT = 120, 520, 545, 645
 _MOST_ROWS = 24
+_REWARDS_DRAWN = 300  # of each arm
 _BLUE, _ORANGE, _GREY = "#0072B2", "#D55E00", "#DDDDDD"
 
 
-def _headline(episode: Episode, info: dict[str, float]) -> str:
-    return (
-        f"step {episode.steps:,} of {episode.horizon:,}    rho {episode.rho:g}    "
-        f"regret {info['regret']:.5g}    pseudo-regret {info['pseudo_regret']:.5g}"
-    )
+class Screen:
+    """What is shown of one episode: each arm's pulls, statistics and latest rewards, and the regret."""
+
+    def __init__(self, problem: Problem, arms: Arms) -> None:
+        self.problem, self.arms = problem, arms
+        self.pulls, self.means, self.squares = [0] * arms.n_arms, [0.0] * arms.n_arms, [0.0] * arms.n_arms
+        self.latest = [deque[float](maxlen=_REWARDS_DRAWN) for _ in arms.names]
+        self.regret = self.pseudo_regret = 0.0
+
+    def record(self, arm: int, reward: float, regret: float, pseudo_regret: float) -> None:
+        self.pulls[arm] += 1
+        self.means[arm], self.squares[arm] = welford(self.pulls[arm], self.means[arm], self.squares[arm], reward)
+        self.latest[arm].append(reward)
+        self.regret, self.pseudo_regret = regret, pseudo_regret
+
+    @property
+    def headline(self) -> str:
+        return (
+            f"step {sum(self.pulls):,} of {self.problem.horizon:,}    rho {self.problem.rho:g}    "
+            f"regret {self.regret:.5g}    pseudo-regret {self.pseudo_regret:.5g}"
+        )
 
 
-def table(arms: Arms, episode: Episode, info: dict[str, float]) -> str:
-    width = max(3, *map(len, arms.names))
-    lines = [_headline(episode, info), f"{'arm':<{width}} {'pulls':>10} {'mean':>12} {'variance':>12}"]
-    for name, pulls, mean, squares in zip(arms.names, episode.pulls, episode.means, episode.squares, strict=True):
+def render(screens: Sequence[Screen], mode: str | None) -> tuple[Any, ...] | None:
+    """What an environment's `render` gives for each of its copies."""
+    if mode is None:
+        gym.logger.warn("render() has nothing to show: pass render_mode='rgb_array' or 'ansi' when you make the env.")
+        return None
+    if not screens:
+        raise NoEpisodeError(started=False)
+    return tuple(map(_table if mode == "ansi" else _frame, screens))
+
+
+def _table(screen: Screen) -> str:
+    names = screen.arms.names
+    width = max(3, *map(len, names))
+    lines = [screen.headline, f"{'arm':<{width}} {'pulls':>10} {'mean':>12} {'variance':>12}"]
+    for name, pulls, mean, squares in zip(names, screen.pulls, screen.means, screen.squares, strict=True):
         statistics = f"{mean:>12.5g} {squares / pulls:>12.5g}" if pulls else f"{'-':>12} {'-':>12}"
         lines.append(f"{name:<{width}} {pulls:>10,} {statistics}")
     return "\n".join(lines) + "\n"
@@ -39,11 +71,12 @@ def _font() -> Any:
     return ImageFont.truetype(f"{get_data_path()}/fonts/ttf/DejaVuSans.ttf", 13)
 
 
-def frame(arms: Arms, episode: Episode, info: dict[str, float], latest: Sequence[Iterable[float]]) -> np.ndarray:
+def _frame(screen: Screen) -> np.ndarray:
     """A row for each arm: its latest rewards as dots, the mean ± deviation of all of them, and a bar of its pulls."""
     from matplotlib.ticker import MaxNLocator
     from PIL import Image, ImageDraw
 
+    arms = screen.arms
     image = Image.new("RGB", (_WIDTH, _HEIGHT), "white")
     pen = ImageDraw.Draw(image)
 
@@ -57,8 +90,8 @@ def frame(arms: Arms, episode: Episode, info: dict[str, float], latest: Sequence
     def place(rewards: Any) -> Any:
         return np.interp(rewards, ticks[[0, -1]], [_REWARDS_LEFT, _REWARDS_RIGHT])
 
-    shown = sorted(np.argsort(np.negative(episode.pulls), kind="stable")[:_MOST_ROWS])
-    write(16, 20, _headline(episode, info))
+    shown = sorted(np.argsort(np.negative(screen.pulls), kind="stable")[:_MOST_ROWS])
+    write(16, 20, screen.headline)
     write(16, 54, "arm" if len(shown) == arms.n_arms else "most pulled")
     write(_REWARDS_LEFT, 54, "rewards, with their mean ± standard deviation")
     write(_PULLS_LEFT, 54, "pulls")
@@ -68,20 +101,20 @@ def frame(arms: Arms, episode: Episode, info: dict[str, float], latest: Sequence
 
     height = (_BOTTOM - _TOP) / len(shown)
     for row, arm in enumerate(shown):
-        y, pulls, name = _TOP + (row + 0.5) * height, episode.pulls[arm], " ".join(arms.names[arm].split())
+        y, pulls, name = _TOP + (row + 0.5) * height, screen.pulls[arm], " ".join(arms.names[arm].split())
         write(16, y, name if len(name) <= 12 else name[:11] + "…")
-        end = _PULLS_LEFT + (_PULLS_RIGHT - _PULLS_LEFT) * pulls / max(1, *episode.pulls)
+        end = _PULLS_LEFT + (_PULLS_RIGHT - _PULLS_LEFT) * pulls / max(1, *screen.pulls)
         write(end + 5, y, f"{pulls:,}")
         if not pulls:
             continue
         pen.rectangle([_PULLS_LEFT, y - 5, end, y + 5], _BLUE)
-        xs = place(list(latest[arm]))
+        xs = place(list(screen.latest[arm]))
         # Steps of the golden ratio spread the dots evenly, and leave each where it was in the last frame.
         ys = y + 0.7 * height * (np.arange(pulls - len(xs), pulls) * 0.618034 % 1 - 0.5)
         for dot_x, dot_y in zip(xs.tolist(), ys.tolist(), strict=True):
             pen.rectangle([dot_x - 1, dot_y - 1, dot_x + 1, dot_y + 1], _BLUE)
-        deviation = (episode.squares[arm] / pulls) ** 0.5
-        left, middle, right = place(episode.means[arm] + deviation * np.array([-1, 0, 1]))
+        deviation = (screen.squares[arm] / pulls) ** 0.5
+        left, middle, right = place(screen.means[arm] + deviation * np.array([-1, 0, 1]))
         pen.line([left, y, right, y], _ORANGE, 3)
         pen.line([middle, y - 7, middle, y + 7], _ORANGE, 3)
     return np.array(image)

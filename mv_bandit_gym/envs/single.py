@@ -1,6 +1,5 @@
 """The Gymnasium environment."""
 
-from collections import deque
 from collections.abc import Collection
 from typing import Any
 
@@ -10,19 +9,19 @@ from gymnasium import spaces
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.checks import MAX_REWARD
-from mv_bandit_gym.envs.episode import INFO_KEYS, NOISE_BLOCK, Episode, check_modes, observation_space
+from mv_bandit_gym.envs.configured import RENDER_MODES, Configured
+from mv_bandit_gym.envs.episode import INFO_KEYS, NOISE_BLOCK, Episode, observation_space
+from mv_bandit_gym.envs.rendering import Screen, render
 from mv_bandit_gym.errors import NoEpisodeError, RewardError
 from mv_bandit_gym.problem.base import ArmFamily, Arms
 from mv_bandit_gym.problem.instances import choose_arms
 from mv_bandit_gym.problem.problem import DEFAULT_HORIZON, Problem
-from mv_bandit_gym.problem.regret import EMPTY, Ledger
 from mv_bandit_gym.problem.streams import stream
 
 _CONSTANT = np.ones(1, np.float32)
-_REWARDS_DRAWN = 300  # of each arm, in a frame
 
 
-class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
+class MeanVarianceBanditEnv(Configured, gym.Env[np.ndarray, Any]):
     """A bandit in which the best arm has the highest mean-variance, ρμ − σ² (Zhu and Tan, ICML 2020).
 
     ```python
@@ -70,10 +69,11 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
     - `observation`, `reward`: as above.
     - `render_mode`: `"rgb_array"` draws each arm's rewards, its pulls and the regret; `"ansi"` gives a table.
 
-    `env.unwrapped` has `arms` (this episode's), `rho`, `horizon` and `pulls`.
+    `env.unwrapped` has `arms` (this episode's), `rho`, `horizon` and `pulls`. They cannot be set: make a new env.
     """
 
-    metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 30}  # noqa: RUF012
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 30}  # noqa: RUF012
+    arms: Arms | ArmFamily
 
     def __init__(
         self,
@@ -87,36 +87,19 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
         reward: str = "raw",
         render_mode: str | None = None,
     ) -> None:
-        self.problem = Problem.of(choose_arms(arms, means, variances), rho, horizon)
-        self.observation_mode, self.reward_mode = check_modes(observation, reward)
-        if render_mode is not None:
-            self.render_mode = checks.choice("render_mode", render_mode, self.metadata["render_modes"])
-        self.n_arms = self.problem.arms.n_arms
+        super().__init__(Problem.of(choose_arms(arms, means, variances), rho, horizon), observation, reward)
+        self._fix(arms=self.problem.arms)
+        self.render_mode = render_mode
         self.action_space = spaces.Discrete(self.n_arms)
         self.observation_space = observation_space(observation, self.n_arms)
-        self.arms = self.problem.arms
         self._constant = self.observation_mode == "constant"
         self._table: tuple[Any, ...] = ()
-        self._steps_left = 0
-        self._episode: Episode | None = None
-
-    @property
-    def rho(self) -> float:
-        return self.problem.rho
-
-    @property
-    def horizon(self) -> int:
-        return self.problem.horizon
+        self._screens: list[Screen] = []
 
     @property
     def pulls(self) -> np.ndarray:
         """How often each arm has been pulled in this episode."""
         return np.array(self._episode.pulls) if self._episode else np.zeros(self.n_arms, np.int64)
-
-    @property
-    def ledger(self) -> Ledger:
-        """The running sums behind the regret (see `mv_bandit_gym.problem.regret`)."""
-        return self._episode.ledger if self._episode else EMPTY
 
     @property
     def episode(self) -> Episode | None:
@@ -130,28 +113,27 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
         if options:
             raise ValueError(f"options is {checks.shown(options)}, but reset takes none: pass settings to gym.make.")
         if seed is not None:
-            self._np_random, self._np_random_seed = stream(seed, "environment"), seed
-        self.arms = self._drawn = arms = self.problem.arms.draw(self.np_random)
-        statistics = self.observation_mode == "statistics" or self.render_mode is not None
-        self._episode = Episode(self.problem, arms, self.reward_mode, statistics)
+            self._seed(seed)
+        self._drawn = arms = self.problem.arms.draw(self.np_random)
+        self._fix(arms=arms)
+        self._episode = episode = Episode(self.problem, arms, self.reward_mode, not self._constant)
         # A memoryview gives Python's floats, which are several times quicker than NumPy's, one at a time.
         self._pay, self._table = arms.pay, tuple(column.data for column in arms.table)
-        self._noise: list[float] = []
-        self._steps_left = self.horizon
-        self._info = dict.fromkeys(INFO_KEYS, 0.0)
-        self._latest = [deque[float](maxlen=_REWARDS_DRAWN) for _ in arms.names] if self.render_mode else []
-        return _CONSTANT.copy() if self._constant else self._episode.observe_statistics(), self._info.copy()
+        self._noise = []
+        self._screens = [Screen(self.problem, arms)] if self.render_mode else []
+        return _CONSTANT.copy() if self._constant else episode.observe_statistics(), dict.fromkeys(INFO_KEYS, 0.0)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, float]]:
         episode = self._episode
-        if episode is None or not self._steps_left:
+        if episode is None or episode.steps == self.horizon:
             raise NoEpisodeError(started=episode is not None)
         if type(action) is np.int64:  # what argmax gives, and too common for the slow check
             action = int(action)
         if type(action) is not int or not 0 <= action < self.n_arms:
             action = checks.whole("action", action, 0, self.n_arms - 1)
         if not self._noise:
-            self._noise = self._drawn.noise(self.np_random, min(NOISE_BLOCK, self._steps_left))[::-1].tolist()
+            size = min(NOISE_BLOCK, self.horizon - episode.steps)
+            self._noise = self._drawn.noise(self.np_random, size)[::-1].tolist()
         noise, pay = self._noise.pop(), self._pay
         try:
             raw = float(pay(self._table, action, noise))
@@ -161,25 +143,18 @@ class MeanVarianceBanditEnv(gym.Env[np.ndarray, Any]):
         if not abs(raw) <= MAX_REWARD:
             raise RewardError(type(self._drawn).__name__, self._drawn.names[action], raw)
         reward, info = episode.pull(action, raw)
-        self._steps_left -= 1
-        if self._latest:
-            self._latest[action].append(raw)
-            self._info = info.copy()
+        if self._screens:
+            self._screens[0].record(action, raw, info["regret"], info["pseudo_regret"])
         observation = _CONSTANT.copy() if self._constant else episode.observe_statistics()
-        return observation, reward, not self._steps_left, False, info
+        return observation, reward, episode.steps == self.horizon, False, info
+
+    def render(self) -> Any:
+        shown = render(self._screens, self.render_mode)
+        return shown and shown[0]
+
+    def _seed(self, seed: int) -> None:
+        self._np_random, self._np_random_seed = stream(seed, "environment"), seed
 
     def __getstate__(self) -> dict[str, Any]:
         # Memoryviews cannot be pickled, and the arrays pay the same.
         return vars(self) | ({"_table": self._drawn.table} if self._episode else {})
-
-    def render(self) -> Any:
-        if self.render_mode is None:
-            gym.logger.warn("render() has nothing to show: pass render_mode='rgb_array' or 'ansi' to gym.make.")
-            return None
-        if self._episode is None:
-            raise NoEpisodeError(started=False)
-        from mv_bandit_gym.envs import rendering
-
-        if self.render_mode == "ansi":
-            return rendering.table(self._drawn, self._episode, self._info)
-        return rendering.frame(self._drawn, self._episode, self._info, self._latest)

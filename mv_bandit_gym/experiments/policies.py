@@ -67,7 +67,7 @@ class PolicyPlayer(Player):
                 tick(len(seeds))
                 if step in columns:
                     recording.ledgers[:, columns[step]] = np.transpose(np.broadcast_arrays(*env.ledger))
-            recording.arms, recording.pulls = env.arms, env.pulls
+            recording.arms, recording.pulls = list(env.arms), env.pulls
 
         repeatably(seeds[0], record)
 

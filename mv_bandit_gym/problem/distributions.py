@@ -1,5 +1,6 @@
 """Arms that pay draws from scipy.stats distributions."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.problem import laws
-from mv_bandit_gym.problem.base import Arms, Table
+from mv_bandit_gym.problem.base import Arms, Table, digest
 from mv_bandit_gym.problem.quantiles import LIMIT, Curve
 
 _MAX_PIECES = 10_000_000  # of all the arms' curves
@@ -32,7 +33,7 @@ class DistributionArms(Arms):
             pieces += len(found[-1].curve.starts)
             if pieces > _MAX_PIECES:
                 raise ValueError(f"These distributions need a table of over {_MAX_PIECES:,} rows: give fewer of them.")
-        means, variances, curves, self._recipes = zip(*found, strict=True)
+        means, variances, curves, self.recipes = zip(*found, strict=True)
         super().__init__(means, variances, [key for key, _ in pairs] if names is None else names)
         self.table = _table(curves)
         self.binary = not any(curve.slopes.any() or (curve.values * (curve.values - 1)).any() for curve in curves)
@@ -54,10 +55,13 @@ class DistributionArms(Arms):
     @property
     def gaussian(self) -> bool:
         unchanged = self.pay is DistributionArms.pay and self.noise is DistributionArms.noise
-        return unchanged and all(each.get("name") == "norm" or each.get("class") == "Normal" for each in self._recipes)
+        return unchanged and all(each.get("name") == "norm" or each.get("class") == "Normal" for each in self.recipes)
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {"distributions": [dict(recipe) for recipe in self._recipes]}
+        recipes = [
+            each | {"values": digest(np.array(each["values"]))} if "values" in each else each for each in self.recipes
+        ]
+        return super().describe() | {"distributions": copy.deepcopy(recipes)}
 
 
 def _table(curves: Sequence[Curve]) -> Table:

@@ -10,6 +10,7 @@ from mv_bandit_gym.problem.arms import BernoulliArms, GaussianArms
 from mv_bandit_gym.problem.base import ArmFamily, Arms
 from mv_bandit_gym.problem.distributions import DistributionArms
 from mv_bandit_gym.problem.laws import is_distribution
+from mv_bandit_gym.problem.portable import from_plain
 from mv_bandit_gym.problem.verification import verify
 
 # From Sani, Lazaric and Munos (2012), as Zhu and Tan's program has them.
@@ -38,6 +39,8 @@ def choose_arms(arms: Any = None, means: Any = None, variances: Any = None) -> A
         return arms
     if arms is None or isinstance(arms, str):
         return INSTANCES[checks.choice("arms", "paper" if arms is None else arms, INSTANCES)]
+    if isinstance(arms, Mapping) and isinstance(arms.get("kind"), str):
+        return from_plain(arms)
     entries: Any = arms.values() if isinstance(arms, Mapping) else arms
     if isinstance(entries, Sized) and np.iterable(entries) and any(map(is_distribution, entries)):
         return DistributionArms(arms)

@@ -40,6 +40,16 @@ def read(name: str, distribution: Any) -> Law:
         raise ValueError(f"{name}, {_label(distribution)}, cannot be an arm: {error}") from None
 
 
+def remade(name: str, **keywords: Any) -> Any:
+    """The frozen distribution whose recipe this is."""
+    from scipy import stats
+
+    family = stats.rv_discrete(values=keywords.pop("values", None)) if name == "rv_discrete" else vars(stats).get(name)
+    if not isinstance(family, stats.rv_continuous | stats.rv_discrete):
+        raise ValueError(f"scipy.stats has no distribution {checks.shown(name)}.")
+    return family(**keywords)
+
+
 def _classic(frozen: Any) -> Law:
     """The law of a frozen distribution, such as `stats.t(3)`, or of one that needs no parameters."""
     from scipy import stats

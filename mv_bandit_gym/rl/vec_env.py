@@ -61,8 +61,7 @@ class BanditVecEnv(VecEnv):
         if attr_name in _SETTINGS:
             values = [getattr(self._single, attr_name)] * self.num_envs
         elif attr_name in ("arms", "pulls"):
-            # Before the first reset, the vector env has drawn no arms.
-            values = getattr(self.copies, attr_name, [self.copies.problem.arms] * self.num_envs)
+            values = getattr(self.copies, attr_name)
         else:
             known = ", ".join(["arms", "pulls", *_SETTINGS])
             raise AttributeError(f"The copies have no {attr_name}, only {known}: for the rest, use make_vec_env.")

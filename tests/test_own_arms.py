@@ -195,3 +195,13 @@ def test_arms_cannot_be_changed_behind_the_books():
                 array[0] = 7
         arms.gaps(1)[:] = 7
         assert (arms.gaps(1).tolist(), arms.gaps(4).tolist()) == ([0, 2], [1, 0])
+
+
+def test_a_policy_trains_on_a_users_family_and_plays_the_same_once_loaded(tmp_path):
+    pytest.importorskip("stable_baselines3")
+    family = RandomWaits(3)
+    assert family.ranges()[1] == pytest.approx((1.02**2, 1.98**2), abs=0.13)  # 4 standard errors of 300 draws
+    policy = mvb.rl.train(family, horizon=20, steps=1, out=tmp_path / "policy.zip", progress=False)
+    agents = {"trained": policy, "loaded": mvb.rl.load(tmp_path / "policy.zip")}
+    results = mvb.compare(agents, arms=family, horizon=20, runs=10, n_jobs=1, progress=False)
+    assert results.values("trained", 1).tolist() == results.values("loaded", 1).tolist()

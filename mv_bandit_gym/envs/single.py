@@ -19,6 +19,7 @@ from mv_bandit_gym.problem.problem import DEFAULT_HORIZON, Problem
 from mv_bandit_gym.problem.streams import stream
 
 _CONSTANT = np.ones(1, np.float32)
+_INT64 = np.int64  # looking it up in NumPy would add 3% to a step
 
 
 class MeanVarianceBanditEnv(Configured, gym.Env[np.ndarray, Any]):
@@ -127,7 +128,7 @@ class MeanVarianceBanditEnv(Configured, gym.Env[np.ndarray, Any]):
         episode = self._episode
         if episode is None or episode.steps == self.horizon:
             raise NoEpisodeError(started=episode is not None)
-        if type(action) is np.int64:  # what argmax gives, and too common for the slow check
+        if type(action) is _INT64:  # what argmax gives, and too common for the slow check
             action = int(action)
         if type(action) is not int or not 0 <= action < self.n_arms:
             action = checks.whole("action", action, 0, self.n_arms - 1)

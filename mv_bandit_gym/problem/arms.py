@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.problem.base import ArmFamily, Arms, is_built_in
+from mv_bandit_gym.problem.base import ArmFamily, Arms, Range, is_built_in
 
 
 class GaussianArms(Arms):
@@ -98,6 +98,9 @@ class RandomGaussianArms(ArmFamily):
         means = rng.uniform(*self.mean_range, size=self.n_arms)
         return GaussianArms(means, rng.uniform(*self.variance_range, size=self.n_arms))
 
+    def ranges(self) -> tuple[Range, Range]:
+        return (self.mean_range, self.variance_range) if type(self) is RandomGaussianArms else super().ranges()
+
     def describe(self) -> dict[str, Any]:
         facts = {"kind": type(self).__name__, "n_arms": self.n_arms} if is_built_in(self) else super().describe()
         return facts | {"mean_range": list(self.mean_range), "variance_range": list(self.variance_range)}
@@ -107,7 +110,7 @@ class RandomGaussianArms(ArmFamily):
         return f"{type(self).__name__}({self.n_arms}, {ranges})"
 
 
-def _range(name: str, value: Any, low: float) -> tuple[float, float]:
+def _range(name: str, value: Any, low: float) -> Range:
     ends = checks.reals(name, value, low)
     if len(ends) != 2 or ends[0] > ends[1]:
         raise ValueError(f"{name} is {checks.shown(value)}: give (low, high) with low <= high.")

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from mv_bandit_gym import checks
 
 Table = tuple[np.ndarray, ...]
+Range = tuple[float, float]
 
 
 class Arms(ABC):
@@ -125,6 +126,7 @@ class ArmFamily(ABC):
     names: tuple[str, ...]
     n_arms: int
     binary = False  # whether every reward of every draw is 0 or 1
+    _ranges: tuple[Range, Range] | None = None
 
     def __init__(self, n_arms: int, names: Iterable[object] | None = None) -> None:
         self.n_arms = checks.whole("n_arms", n_arms, 1, checks.MAX_ARMS)
@@ -137,6 +139,15 @@ class ArmFamily(ABC):
     @abstractmethod
     def draw(self, rng: "np.random.Generator") -> Arms:
         """The arms of an episode: `n_arms` of them, of any class. All randomness must come from `rng`."""
+
+    def ranges(self) -> tuple[Range, Range]:
+        """Where its arms' means lie, and their variances: the 2nd and 98th percentiles over some fixed draws."""
+        if self._ranges is None:
+            rng = np.random.default_rng(0)
+            moments = np.hstack([(arms.means, arms.variances) for arms in (self.draw(rng) for _ in range(100))])
+            (low, calm), (high, wild) = np.percentile(moments, [2, 98], axis=1).tolist()
+            self._ranges = (low, high), (calm, wild)
+        return self._ranges
 
     def describe(self) -> dict[str, Any]:
         """What identifies this family, as plain JSON values: a hash of its attributes and of some of its draws."""

@@ -19,7 +19,7 @@ _WIDTH = 32
 def units(problem: Problem) -> tuple[float, float, float]:
     """The family's middle mean, its typical spread of rewards, and the span of its arms' mean-variances."""
     family: Any = problem.arms
-    (low, high), (calm, wild) = family.mean_range, family.variance_range
+    (low, high), (calm, wild) = family.ranges()
     spread = math.sqrt((calm + wild) / 2 + (high - low) ** 2 / 12)
     return (low + high) / 2, spread or 1.0, problem.rho * (high - low) + (wild - calm) or 1.0
 

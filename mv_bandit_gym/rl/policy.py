@@ -57,7 +57,13 @@ class Policy(TrainedAgent):
             archive.writestr(_MEMBER, files.stamped(*_FORMAT, self._training() | {"weights": weights}))
 
     def _training(self) -> dict[str, Any]:
-        arms = self.problem.arms.describe()
+        family: Any = self.problem.arms
+        means, variances = family.ranges()  # they set the network's units, and are all that `load` needs of the family
+        arms = family.describe() | {
+            "n_arms": family.n_arms,
+            "mean_range": list(means),
+            "variance_range": list(variances),
+        }
         return {"arms": arms, "rho": self.rho, "horizon": self.horizon, "steps": self.steps, "seed": self.seed}
 
     def __repr__(self) -> str:

@@ -13,6 +13,7 @@ from mv_bandit_gym.experiments.adapters import isolated
 from mv_bandit_gym.experiments.progress import display
 from mv_bandit_gym.files import PathLike
 from mv_bandit_gym.problem.arms import RandomGaussianArms
+from mv_bandit_gym.problem.base import ArmFamily
 from mv_bandit_gym.problem.problem import Problem
 from mv_bandit_gym.problem.streams import stream
 from mv_bandit_gym.rl.logs import without_log_folder
@@ -27,7 +28,7 @@ _ROLLOUT = 200  # steps of each copy between updates
 
 
 def train(
-    arms: RandomGaussianArms | None = None,
+    arms: ArmFamily | None = None,
     *,
     rho: float = 1.0,
     horizon: int = 200,
@@ -46,7 +47,7 @@ def train(
     - `progress`: show the progress and the time left on stderr.
     """
     arms = RandomGaussianArms(5) if arms is None else arms
-    if not isinstance(arms, RandomGaussianArms):
+    if not isinstance(arms, ArmFamily):
         raise ValueError(
             f"arms is {checks.shown(arms)}, but on fixed arms a policy would only memorise the best one: give a "
             "family, such as RandomGaussianArms(5), which is random:5 in the command."

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mv_bandit_gym.experiments.comparison import compare
     from mv_bandit_gym.experiments.learners import from_learner
     from mv_bandit_gym.experiments.policies import from_policy
+    from mv_bandit_gym.experiments.replay import replay
     from mv_bandit_gym.experiments.results import Results
 
 __version__ = "0.1.0"
@@ -38,6 +39,7 @@ __all__ = [
     "from_learner",
     "from_policy",
     "read_arms",
+    "replay",
     "theory",
 ]
 
@@ -46,6 +48,7 @@ _LAZY_MODULES = ("agents", "rl", "theory")
 _LAZY_NAMES = {
     "compare": "experiments.comparison",
     "Results": "experiments.results",
+    "replay": "experiments.replay",
     "read_arms": "data",
     "from_learner": "experiments.learners",
     "from_policy": "experiments.policies",

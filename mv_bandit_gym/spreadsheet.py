@@ -10,6 +10,9 @@ import pandas as pd
 
 from mv_bandit_gym.files import PathLike, atomic
 
+# Before 3.1, pandas loses a number's last digit without this option. Since then it is exact, and warns of the option.
+_EXACT = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
+
 
 def _guarded(text: str) -> str:
     return f"'{text}" if text.lstrip()[:1] in tuple("=+-@'") or text[:1] in tuple("\t\r\n") else text
@@ -28,5 +31,5 @@ def read_csv(path: PathLike, texts: Iterable[str]) -> pd.DataFrame:
     """What `write_csv` wrote, exactly. `texts` names the columns of text."""
     texts = list(texts)
     numbers_only = {name: [""] for name in pd.read_csv(path, nrows=0) if name not in texts}
-    table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values=numbers_only)
+    table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values=numbers_only, **_EXACT)
     return table.assign(**{name: table[name].str.removeprefix("'") for name in texts})

@@ -1,19 +1,22 @@
-"""Long sweeps: real kills, a full disk, resuming, and a real Dask cluster."""
+"""Long sweeps: real kills, a full disk, and resuming."""
 
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from functools import partial
+from pathlib import Path
 
-import joblib
+import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 
 import mv_bandit_gym as mvb
-from mv_bandit_gym.agents import EpsilonGreedy
+from mv_bandit_gym.agents import Agent, EpsilonGreedy
 from mv_bandit_gym.experiments import journal
+from mv_bandit_gym.experiments.folders import UNFINISHED
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 compare = partial(mvb.compare, progress=False)
@@ -36,6 +39,32 @@ class Trapped(Agent):
 """
 SETTINGS = {"horizon": 200, "runs": 16, "rho": 1}
 FLAGS = "--agents", "mvts", "--agent", "mine.py:Trapped", "--horizon", "200", "--runs", "16"
+
+LEAN = 0.5
+
+
+class Leaning(Agent):
+    def act(self, observation=None):
+        return 0 if self.rng.random() < LEAN else self.rng.integers(self.n_arms)
+
+
+def interrupted(folder, agents=Leaning, **changes):
+    """A sweep that is stopped when it has saved 5 blocks."""
+    write, room = journal.Journal.write, iter(range(5))
+
+    def write_or_stop(*arguments):
+        if next(room, None) is None:
+            raise KeyboardInterrupt
+        write(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(journal.Journal, "write", write_or_stop)
+        compare(agents, **SETTINGS | changes, out=folder)
+    return sorted((folder / UNFINISHED).glob("*.block"))
+
+
+def everything(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def set_trap(folder, spring):
@@ -67,6 +96,8 @@ def test_a_killed_sweep_resumes_to_the_same_files(name, tmp_path, command, monke
     set_trap(tmp_path, "time.sleep(100)")
     process = start(tmp_path, *FLAGS, "--out", "broken", "--n-jobs", "1")
     wait_until(lambda: not (tmp_path / "trap").exists(), process)
+    for flags in ["--rho", 1000], ["--resume"]:
+        assert "Another sweep is writing" in command("compare", *FLAGS, "--out", "broken", *flags).err
     process.send_signal(getattr(signal, name))
     errors = process.communicate(timeout=50)[1]
     assert process.returncode != 0 and "Traceback" not in errors
@@ -78,7 +109,7 @@ def test_a_killed_sweep_resumes_to_the_same_files(name, tmp_path, command, monke
     )
     with pytest.raises(ValueError, match="resume it"):
         mvb.Results.load("broken")
-    (tmp_path / "broken/unfinished/1-2-4.npz").write_bytes(b"PK\x03\x04 cut short")
+    (tmp_path / "broken" / UNFINISHED / "1-2-4.block").write_bytes(b"cut short")
 
     played, write = [], journal.Journal.write
     monkeypatch.setattr(journal.Journal, "write", lambda *args: (played.append(args[1:3]), write(*args)))
@@ -109,7 +140,7 @@ def test_ctrl_c_stops_compiled_threads_in_mid_run(tmp_path):
 
 @pytest.mark.parametrize("writes_that_fit", [0, 5, 19])  # the last fails among the final tables
 def test_a_sweep_resumes_after_a_full_disk(writes_that_fit, tmp_path, monkeypatch):
-    sweep = partial(compare, ["mvts", "vts"], horizon=60_000, runs=16)  # 16 blocks
+    sweep = partial(compare, {"a": Leaning, "b": Leaning}, **SETTINGS)  # 16 blocks
     room = iter(range(writes_that_fit))
 
     def fsync(descriptor):
@@ -133,19 +164,74 @@ def test_resume_returns_finished_results_only_for_the_same_agents(tmp_path):
         sweep(0.2)
 
 
-def test_a_dask_cluster_gives_the_same_results_though_a_worker_dies(tmp_path, command, monkeypatch):
-    set_trap(tmp_path, "os._exit(1)")
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**options) as cluster:
-        assert command("compare", *FLAGS, "--scheduler", cluster.scheduler_address, "--out", "cluster").status == 0
-        assert not (tmp_path / "trap").exists()
-        command("compare", *FLAGS, "--out", "local")
-        assert files(tmp_path / "cluster") == files(tmp_path / "local")
+def test_a_users_files_outlive_a_sweep(tmp_path):
+    for name in "unfinished/settings.json", "unfinished/0-0-2.npz", f"{UNFINISHED}/notes.txt":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("mine")
+    before = everything(tmp_path)
+    interrupted(tmp_path)
+    (tmp_path / "summary.csv").write_text("made in the meantime")
+    with pytest.raises(ValueError, match=r"summary\.csv is in the way"):
+        compare(Leaning, **SETTINGS, out=tmp_path, resume=True)
+    (tmp_path / "summary.csv").rename(tmp_path / "moved.csv")
+    for _ in range(2):  # to finish it, and when it is finished
+        compare(Leaning, **SETTINGS, out=tmp_path, resume=True)
+    assert before.items() <= everything(tmp_path).items()
+    assert (tmp_path / "moved.csv").read_text() == "made in the meantime"
+    assert os.listdir(tmp_path / UNFINISHED) == ["notes.txt"]
 
-        # From Python, with a module that the workers cannot import.
-        (tmp_path / "private").mkdir()
-        (tmp_path / "mine.py").rename(tmp_path / "private/only_here.py")
-        monkeypatch.syspath_prepend(tmp_path / "private")
-        agents = ["mvts", __import__("only_here").Trapped]
-        with Client(cluster), joblib.parallel_config(backend="dask"):
-            assert compare(agents, **SETTINGS).final().equals(mvb.Results.load("local").final())
+
+def test_a_sweep_that_was_killed_among_its_last_files_resumes(tmp_path):
+    compare(Leaning, **SETTINGS, out=tmp_path / "whole")
+    interrupted(tmp_path / "broken")
+    shutil.copy(tmp_path / "whole/runs.csv", tmp_path / "broken")
+    compare(Leaning, **SETTINGS, out=tmp_path / "broken", resume=True)
+    assert everything(tmp_path / "broken") == everything(tmp_path / "whole")
+
+
+def test_blocks_that_are_damaged_renamed_or_another_sweeps_are_played_again(tmp_path):
+    blocks, foreign = interrupted(tmp_path / "broken"), interrupted(tmp_path / "other", rho=1000)
+    flipped = bytearray(blocks[1].read_bytes())
+    flipped[200] ^= 1
+    blocks[1].write_bytes(flipped)
+    shutil.copy(foreign[2], blocks[2])
+    shutil.copy(blocks[0], blocks[3])
+    blocks[4].write_bytes(blocks[4].read_bytes()[:-1])
+    compare(Leaning, **SETTINGS, out=tmp_path / "broken", resume=True)
+    compare(Leaning, **SETTINGS, out=tmp_path / "whole")
+    assert everything(tmp_path / "broken") == everything(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("finished", [False, True])
+def test_an_agent_that_plays_otherwise_cannot_resume(finished, tmp_path, monkeypatch):
+    sweep = partial(compare, Leaning, **SETTINGS, out=tmp_path, resume=True)
+    sweep() if finished else interrupted(tmp_path)
+    before = everything(tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(ValueError, match="'Leaning' does not repeat its saved runs"):
+        patch.setitem(globals(), "LEAN", 0.51)
+        sweep()
+    assert everything(tmp_path) == before
+    assert sweep().final().equals(compare(Leaning, **SETTINGS).final())
+
+
+def test_a_policy_that_draws_for_all_its_runs_at_once_resumes(tmp_path):
+    policy = mvb.from_policy(lambda seen: np.random.randint(15, size=len(seen)))  # noqa: NPY002
+    sweep = partial(compare, {"dice": policy}, horizon=200, runs=60, out=tmp_path, resume=True)
+    assert sweep().final().equals(sweep().final())
+
+
+def test_what_the_first_release_left_is_neither_mixed_in_nor_lost(tmp_path):
+    (tmp_path / "unfinished").mkdir()
+    header = {"format": "mv-bandit-gym unfinished sweep", "format_version": 1, "release": "0.1.0"}
+    (tmp_path / "unfinished/settings.json").write_text(json.dumps(header | SETTINGS))
+    (tmp_path / "unfinished/0-0-2.npz").write_bytes(b"old runs")
+    before = everything(tmp_path)
+    for call in compare, partial(compare, resume=True), lambda out: mvb.Results.load(out):
+        with pytest.raises(ValueError, match=r"unfinished sweep of mv-bandit-gym 0\.1\.0"):
+            call(out=tmp_path)
+    assert everything(tmp_path) == before
+
+    # Its finished results resume if they are what this release would give, as these two runs on constant arms are.
+    folder = shutil.copytree(Path(__file__).with_name("stored") / "results-1", tmp_path / "finished")
+    problem = {"means": [0, 1], "variances": [0, 0], "rho": 3, "horizon": 2, "runs": 2}
+    assert compare({"=x": "uniform"}, **problem, out=folder, resume=True).versions["pandas"] == "3.1.2"

@@ -1,8 +1,8 @@
 """`mv-bandit compare`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -11,6 +11,9 @@ from mv_bandit_gym.cli import options, tables
 from mv_bandit_gym.cli.data import DataFile, takes_data
 from mv_bandit_gym.problem.problem import DEFAULT_HORIZON
 from mv_bandit_gym.problem.regret import METRICS
+
+if TYPE_CHECKING:
+    from mv_bandit_gym.experiments.results import Results
 
 
 @takes_data
@@ -73,7 +76,7 @@ def compare(
             progress=progress,
         )
     _show(results, metric)
-    figures = {"regret": results.plot, "spread": results.plot_spread}
+    figures: dict[str, Callable[..., object]] = {"regret": results.plot, "spread": results.plot_spread}
     if len(results.settings["rho"]) > 1:
         figures["rho"] = results.plot_rho
     for name, draw in figures.items():
@@ -84,7 +87,7 @@ def compare(
     print(f"Wrote the figures and the data to {folder}")
 
 
-def _show(results: Any, metric: str) -> None:
+def _show(results: "Results", metric: str) -> None:
     summary = results.summary(metric).sort_values("rho", kind="stable")
     figures = {"mean": "mean", "std. error": "standard_error", "median": "median", "99th pct.": "p99"}
     tables.show(

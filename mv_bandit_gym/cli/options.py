@@ -67,10 +67,12 @@ def folder_for(out: Path | None, resume: bool, command: str) -> Iterator[Path]:
     try:
         yield folder
     except BaseException as error:
+        from mv_bandit_gym.experiments.folders import HEADER
+
         if out is None and not any(folder.iterdir()):
             with suppress(OSError):
                 os.removedirs(folder)
-        elif isinstance(error, KeyboardInterrupt | OSError) and any(folder.glob("**/unfinished")):
+        elif isinstance(error, KeyboardInterrupt | OSError) and any(folder.glob(f"**/{HEADER}")):
             print(f"Stopped. To go on, run the same command with: --out {folder} --resume", file=sys.stderr)
         raise
 

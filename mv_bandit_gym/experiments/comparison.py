@@ -1,27 +1,25 @@
 """`compare`: many runs of each agent on one problem, for one or several values of ρ."""
 
 import platform
-from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from mv_bandit_gym import __version__, checks
-from mv_bandit_gym.experiments.blocks import Block, Total, checkpoints
-from mv_bandit_gym.experiments.dispatch import Task, play_all
+from mv_bandit_gym.experiments import folders, resuming
+from mv_bandit_gym.experiments.blocks import Block, Total
+from mv_bandit_gym.experiments.dispatch import Play, Task, play_all, tasks_of
+from mv_bandit_gym.experiments.findings import MAX_RUN_PULLS
 from mv_bandit_gym.experiments.journal import Journal
 from mv_bandit_gym.experiments.players import Player, player_for
 from mv_bandit_gym.experiments.results import Results
 from mv_bandit_gym.experiments.roster import describe, roster
+from mv_bandit_gym.experiments.tabulation import tabulate
 from mv_bandit_gym.files import PathLike
-from mv_bandit_gym.problem.arms import Arms
 from mv_bandit_gym.problem.instances import choose_arms
 from mv_bandit_gym.problem.problem import DEFAULT_HORIZON, Problem
-from mv_bandit_gym.problem.regret import METRICS
 from mv_bandit_gym.problem.streams import run_seeds
 
 _version = cache(metadata.version)
@@ -41,7 +39,7 @@ def compare(
     batch: int = 1,
     runs: int = 100,
     seed: int = 0,
-    n_jobs: int = -1,
+    n_jobs: int | None = None,
     out: PathLike | None = None,
     resume: bool = False,
     progress: bool = True,
@@ -54,16 +52,17 @@ def compare(
     - `arms`, `means`, `variances`, `horizon`: as for the environment. `rho`: one value or several.
     - `batch`: rewards reach the agent only after each so many steps, as in a test that is read once a day.
     - `seed`: fixes each run's seed, which is the same for every agent and replays the run in the plain loop.
-    - `n_jobs`: the cores to use, counted as joblib does, so -1 is all. It never changes the results.
+    - `n_jobs`: the cores to use, counted as joblib does, so -1 is all. By default all, or as many as
+      `joblib.parallel_config` says. It never changes the results.
     - `out`: a folder for the results. Work is saved there as it is finished, and nothing is overwritten.
-    - `resume`: complete the sweep in `out`, which must have the same settings.
+    - `resume`: complete the sweep in `out`, which must have the same settings and agents that play as they did.
     - `progress`: show the progress and the time left on stderr.
     """
     arms = choose_arms(arms, means, variances)
     problems = [Problem.of(arms, each, horizon, batch) for each in _several(rho)]
     builders = roster(agents, arms)
     runs, seed = checks.whole("runs", runs, 1), checks.whole("seed", seed, 0)
-    n_jobs = -1 if n_jobs is None else checks.whole("n_jobs", n_jobs, -1000)
+    n_jobs = None if n_jobs is None else checks.whole("n_jobs", n_jobs, -1000)
     if n_jobs == 0:
         raise ValueError("n_jobs is 0: give the number of cores to use, or -1 for all.")
     if resume and out is None:
@@ -81,30 +80,49 @@ def compare(
         "runs": runs,
         "seed": seed,
     }
-    journal = None if out is None else Journal(out, settings, resume)
-    if journal and journal.finished:
-        return journal.finished
+    play = partial(play_all, n_jobs=n_jobs, progress=progress)
+    if out is None:
+        return _sweep(players, seeds, settings, play)
 
-    totals, tasks = [Total() for _ in players], []
+    folder = Path(out)
+    if not (resume and folders.is_finished(folder)):  # finished results are only read, so they need no claim
+        with folders.claimed(folder):
+            journal = Journal(folder, settings, resume)
+            results = _sweep(players, seeds, settings, play, journal)
+            folders.write(folder, results, results.summary())
+            return results
+    results = Results.load(folder)
+    resuming.require_same_results(folder, results, settings, players, seeds, play)
+    folders.tidy(folder)
+    return results
+
+
+def _sweep(
+    players: list[Player], seeds: range, settings: dict[str, Any], play: Play, journal: Journal | None = None
+) -> Results:
+    """Play each block that the journal lacks."""
+    with_run_pulls = len(players) * len(seeds) * players[0].problem.arms.n_arms <= MAX_RUN_PULLS
+    totals = [Total(len(seeds)) for _ in players]
+    missing: list[Task] = []
+    saved: dict[int, resuming.Saved] = {}  # a finished block of each cell that has one
     for cell, player in enumerate(players):
-        size = player.block_size(runs)
-        for first in range(0, runs, size):
-            task = Task(cell, range(runs)[first : first + size], seeds[first : first + size], player)
-            if journal and resume and (block := journal.read(cell, task.runs)):
-                totals[cell].add(first, block)
+        for task in tasks_of(cell, player, seeds):
+            if journal and (block := journal.read(cell, task.runs)):
+                saved.setdefault(cell, resuming.Saved(task, block.finals))
+                totals[cell].add(task.runs.start, block)
             else:
-                tasks.append(task)
+                missing.append(task)
+    if journal:
+        resuming.require_same_runs(journal.folder, list(saved.values()), play)
 
     def keep(task: Task, block: Block) -> None:
+        block = block.trimmed(task.runs.start, with_run_pulls)
         if journal:
             journal.write(task.cell, task.runs, block)
         totals[task.cell].add(task.runs.start, block)
 
-    play_all(tasks, keep, n_jobs, progress)
-    results = Results(_tables(players, totals, seeds), settings, _versions(players))
-    if journal:
-        journal.finish(results)
-    return results
+    play(missing, keep)
+    return Results(tabulate(players, totals, seeds), settings, _versions(players))
 
 
 def _several(rho: Any) -> list[Any]:
@@ -126,33 +144,6 @@ def _check_size(agents: int, problems: list[Problem], runs: int) -> None:
                 f"{name} is {count:,}, so with {agents} agents and {len(problems)} values of rho the results would "
                 f"have over {MAX_ROWS:,} rows: lower it, or split the sweep."
             )
-
-
-def _tables(players: list[Player], totals: list[Total], seeds: range) -> dict[str, pd.DataFrame]:
-    parts = defaultdict(list)
-    for player, total in zip(players, totals, strict=True):
-        arms, rho, steps = player.problem.arms, player.problem.rho, checkpoints(player.problem.horizon)
-        finals = dict(zip([*METRICS, "best_arm_share"], np.concatenate(total.finals).T, strict=True))
-        curves, pulls = total.curves, total.pulls
-        columns = {
-            "runs": {"run": np.arange(len(seeds)), "seed": np.arange(seeds.start, seeds.stop), **finals},
-            "curves": {
-                "metric": np.repeat(METRICS, len(steps)),
-                "step": np.tile(steps, len(METRICS)),
-                "mean": curves.mean.ravel(),
-                "standard_error": curves.standard_error.ravel(),
-            },
-            "pulls": {
-                "arm": np.arange(arms.n_arms),
-                "name": arms.names,
-                "best": arms.best(rho) if isinstance(arms, Arms) else False,
-                "mean": pulls.mean,
-                "standard_error": pulls.standard_error,
-            },
-        }
-        for name, table in columns.items():
-            parts[name].append(pd.DataFrame({"agent": player.label, "rho": rho, **table}))
-    return {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
 
 
 def _versions(players: list[Player]) -> dict[str, str]:

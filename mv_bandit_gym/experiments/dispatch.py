@@ -1,24 +1,27 @@
 """Getting blocks played: here, in threads, in worker processes, or on whatever backend joblib has been given."""
 
 import functools
-import inspect
-import pickle
-import sys
+import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, suppress
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
 import joblib
 
 from mv_bandit_gym.experiments.blocks import Block
+from mv_bandit_gym.experiments.packing import pack, unpack
 from mv_bandit_gym.experiments.players import Player
-from mv_bandit_gym.experiments.progress import Board, watch
+from mv_bandit_gym.experiments.progress import Board, join, watch
 from mv_bandit_gym.experiments.recording import Recording
 
-_WORTH_PROCESSES = 3.0  # seconds of work, since starting them takes about one
+_WORTH_THREADS = 0.002  # seconds of work
+_WORTH_PROCESSES = 3.0  # since starting them takes about one
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class Task(NamedTuple):
@@ -31,70 +34,116 @@ class Task(NamedTuple):
     def seconds(self) -> float:
         return len(self.seeds) * self.player.problem.horizon / self.player.steps_a_second
 
+    def first(self, count: int) -> "Task":
+        return self._replace(runs=self.runs[:count], seeds=self.seeds[:count])
 
-def play_all(tasks: Sequence[Task], keep: Callable[[Task, Block], None], n_jobs: int, progress: bool) -> None:
+
+Keep = Callable[[Task, Block], None]
+Play = Callable[[Sequence[Task], Keep], None]
+
+
+def tasks_of(cell: int, player: Player, seeds: range) -> Iterator[Task]:
+    runs, size = range(len(seeds)), player.block_size(len(seeds))
+    return (Task(cell, runs[first : first + size], seeds[first : first + size], player) for first in runs[::size])
+
+
+def play_all(tasks: Sequence[Task], keep: Keep, n_jobs: int | None, progress: bool) -> None:
     """Play each task, and pass its block to `keep`."""
-    backend, _ = joblib.parallel.get_active_backend()
-    elsewhere = not type(backend).__module__.startswith("joblib._parallel_backends")
+    if not tasks:
+        return
+    backend, configured = joblib.parallel.get_active_backend()
+    n_jobs = n_jobs or configured or -1
+    with watch(_seconds(tasks), progress) as board:
+        if not type(backend).__module__.startswith("joblib._parallel_backends"):
+            return _on_cluster(tasks, keep, board, backend, n_jobs)
+        cores = joblib.effective_n_jobs(n_jobs)
+        _in_threads([task for task in tasks if task.player.threads], keep, board, cores)
+        # Python agents cannot share a process, since they may use its global random generators.
+        has_processes = backend.supports_return_generator and not getattr(backend, "uses_threads", False)
+        _in_processes([task for task in tasks if not task.player.threads], keep, board, cores if has_processes else 1)
 
-    with watch(sum(task.seconds for task in tasks), progress) as board:
 
-        def spread(numbered: Sequence[tuple[int, Task]], prefer: str, send: Callable[[Player], Any]) -> None:
-            calls = (
-                joblib.delayed(_play)(send(t.player), t.seeds, None if elsewhere else board, n) for n, t in numbered
-            )
-            parallel = joblib.Parallel(
-                n_jobs if elsewhere or len(numbered) > 1 else 1, prefer=prefer, return_as="generator", batch_size=1
-            )
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's word on a stop
-                with closing(parallel(calls)) as blocks:
-                    for block, (number, task) in zip(blocks, numbered, strict=True):
-                        keep(task, block)
-                        if elsewhere:
-                            board.ticker(number, task.seconds)(1)
+def _seconds(tasks: Iterable[Task]) -> float:
+    return sum(task.seconds for task in tasks)
 
-        pack = functools.cache(functools.partial(_pack, with_source=elsewhere))
-        if elsewhere:
-            return spread(list(enumerate(tasks)), "processes", pack)
-        if compiled := [(number, task) for number, task in enumerate(tasks) if task.player.threads]:
-            spread(compiled, "threads", lambda player: player)
 
-        # Python agents play here for as long as their pace says that the rest is not worth new processes.
-        rest = [(number, task) for number, task in enumerate(tasks) if not task.player.threads]
-        may_leave = joblib.effective_n_jobs(n_jobs) > 1 and _can_pack(pack, {task.player for _, task in rest})
-        left, expected, start = sum(task.seconds for _, task in rest), 0.0, time.monotonic()
-        for done, (number, task) in enumerate(rest):
-            slowness = (time.monotonic() - start) / expected if expected else 1.0
-            if may_leave and len(rest) - done > 1 and (left - expected) * slowness > _WORTH_PROCESSES:
-                return spread(rest[done:], "processes", pack)
+def _in_threads(tasks: Sequence[Task], keep: Keep, board: Board, cores: int) -> None:
+    """Not through joblib, which looks for finished work only every 10 ms: that is longer than a small comparison."""
+    if cores == 1 or len(tasks) == 1 or _seconds(tasks) < _WORTH_THREADS:
+        for number, task in enumerate(tasks):
             keep(task, _play(task.player, task.seeds, board, number))
-            expected += task.seconds
+        return
+    pool = ThreadPoolExecutor(cores)
+    ahead: deque[Future[Block]] = deque()
+    try:
+        for done, task in enumerate(tasks):
+            for number in range(done + len(ahead), min(done + 4 * cores, len(tasks))):
+                ahead.append(pool.submit(_play, tasks[number].player, tasks[number].seeds, board, number))
+            keep(task, ahead.popleft().result())
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _play(player: Any, seeds: range, board: Board | None, number: int) -> Block:
-    if isinstance(player, bytes):
-        player = pickle.loads(player)
+def _in_processes(tasks: Sequence[Task], keep: Keep, board: Board, cores: int) -> None:
+    """Python agents play here for as long as their pace says that the rest is not worth new processes."""
+    left, expected, start = _seconds(tasks), 0.0, time.monotonic()
+    for done, task in enumerate(tasks):
+        slowness = (time.monotonic() - start) / expected if expected else 1.0
+        if cores > 1 and len(tasks) - done > 1 and (left - expected) * slowness > _WORTH_PROCESSES:
+            try:
+                packed = _packed(tasks[done:])
+            except ValueError:  # such as an agent that writes to an open file
+                cores = 1
+            else:
+                with board.shared() as path:
+                    return _through_joblib(tasks[done:], packed, keep, path, n_jobs=cores, prefer="processes")
+        keep(task, _play(task.player, task.seeds, board, done))
+        expected += task.seconds
+
+
+def _on_cluster(tasks: Sequence[Task], keep: Keep, board: Board, backend: Any, n_jobs: int) -> None:
+    def keep_and_count(task: Task, block: Block) -> None:
+        keep(task, block)
+        board.ticker(0, task.seconds)(1)
+
+    with _never_here(backend):  # the queue is long enough to feed workers that join later
+        _through_joblib(tasks, _packed(tasks), keep_and_count, None, n_jobs=n_jobs, pre_dispatch="2 * n_jobs + 200")
+
+
+@contextmanager
+def _never_here(backend: Any) -> Iterator[None]:
+    """joblib does the work itself if its backend counts one thread, as a cluster that is starting up may."""
+    count = backend.effective_n_jobs
+    backend.effective_n_jobs = lambda n_jobs: max(2, count(n_jobs))
+    try:
+        yield
+    finally:
+        del backend.effective_n_jobs
+
+
+def _packed(tasks: Sequence[Task]) -> list[bytes]:
+    once = functools.cache(pack)
+    return [once(task.player) for task in tasks]
+
+
+def _through_joblib(tasks: Sequence[Task], packed: list[bytes], keep: Keep, board: Path | None, **options: Any) -> None:
+    calls = (joblib.delayed(_work)(packed[number], task.seeds, board, number) for number, task in enumerate(tasks))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's word on a stop
+        with closing(joblib.Parallel(return_as="generator", batch_size=1, **options)(calls)) as blocks:
+            for block, task in zip(blocks, tasks, strict=True):
+                keep(task, block)
+
+
+def _work(packed: bytes, seeds: range, board: Path | None, number: int) -> Block:
+    """What a worker runs. A cluster's may have several threads, of which only one plays a Python agent at a time."""
+    joined = join(board) if board else None
+    player = unpack(packed)
+    with nullcontext() if player.threads else _ONE_AT_A_TIME:
+        return _play(player, seeds, joined, number)
+
+
+def _play(player: Player, seeds: range, board: Board | None, number: int) -> Block:
     recording = Recording(player.problem, len(seeds))
     player.play(seeds, recording, board.ticker(number, 1 / player.steps_a_second) if board else lambda steps: None)
     return recording.block()
-
-
-def _pack(player: Player, with_source: bool) -> bytes:
-    """A player as bytes. Another machine lacks the user's own files, so for it an agent's code goes along."""
-    build = getattr(player, "build", None)
-    module = inspect.getmodule(getattr(build, "func", build))
-    own_file = module and not getattr(module, "__file__", sys.prefix).startswith(sys.prefix)
-    if not (with_source and module and own_file) or module.__name__.startswith("mv_bandit_gym."):
-        return cloudpickle.dumps(player)
-    cloudpickle.register_pickle_by_value(module)
-    try:
-        return cloudpickle.dumps(player)
-    finally:
-        cloudpickle.unregister_pickle_by_value(module)
-
-
-def _can_pack(pack: Callable[[Player], bytes], players: Iterable[Player]) -> bool:
-    with suppress(pickle.PicklingError, TypeError):  # such as an agent that writes to an open file
-        return all(map(pack, players))
-    return False

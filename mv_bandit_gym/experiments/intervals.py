@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 
 class Interval(NamedTuple):
@@ -14,6 +13,8 @@ class Interval(NamedTuple):
 
 def reach(runs: int, confidence: float = 0.95) -> float:
     """How many standard errors an interval reaches on each side (Student's t)."""
+    from scipy import special  # it is slow to load, and a comparison itself does not need it
+
     return float(special.stdtrit(runs - 1, (1 + confidence) / 2))
 
 

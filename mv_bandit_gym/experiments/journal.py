@@ -1,68 +1,67 @@
 """The finished blocks of a sweep that is under way, kept in its folder so that it can be resumed."""
 
-import json
-import shutil
-import zipfile
+import hashlib
+import io
+import secrets
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mv_bandit_gym import __version__, checks
+from mv_bandit_gym import __version__
 from mv_bandit_gym.experiments import folders
 from mv_bandit_gym.experiments.blocks import Block, Moments
-from mv_bandit_gym.experiments.results import Results
-from mv_bandit_gym.files import PathLike, atomic, read_json, write_json
+from mv_bandit_gym.experiments.resuming import require_same_settings
+from mv_bandit_gym.files import atomic, read_json, write_json
 
-_FORMAT = "unfinished sweep", 1
+_FORMAT = "unfinished sweep", 2
+_SEAL_BYTES = hashlib.sha256().digest_size
 
 
 class Journal:
-    """Opening one checks the folder: it must be free or, with `resume`, hold a sweep with the same settings."""
+    """Opening one checks the folder: it must be free or, with `resume`, hold a sweep with the same settings.
 
-    def __init__(self, folder: PathLike, settings: dict[str, Any], resume: bool) -> None:
-        self.folder = Path(folder)
-        self.blocks = self.folder / folders.UNFINISHED
-        self.header = self.blocks / "settings.json"
-        self.settings = json.loads(json.dumps(settings))
-        self.finished: Results | None = None
-        if resume and (self.folder / folders.INDEX).exists():
-            self.finished = Results.load(self.folder)
-            self._require_same(self.settings, self.finished.settings)
-            shutil.rmtree(self.blocks, ignore_errors=True)
-        elif resume and self.header.exists():
-            self._require_same(self.settings | {"release": __version__}, read_json(self.header, *_FORMAT))
+    Each sweep has a random key. A block's file starts with a seal, the hash of that key, the file's name and its
+    arrays. So a block that is damaged, renamed or another sweep's does not count, and is played again.
+    """
+
+    def __init__(self, folder: Path, settings: dict[str, Any], resume: bool) -> None:
+        self.folder, self.header = folder, folder / folders.HEADER
+        self.settings = settings | {"release": __version__}
+        if resume and self.header.exists():
+            found = read_json(self.header, *_FORMAT)
+            require_same_settings(folder, self.settings, found)
+            self.key = found.get("key")
         else:
-            folders.require_free(self.folder)
-            self.folder.mkdir(parents=True, exist_ok=True)
-
-    def _require_same(self, wanted: dict[str, Any], found: dict[str, Any]) -> None:
-        for name, value in wanted.items():
-            if json.dumps(value) != json.dumps(found.get(name)):  # as text, since the agents' order counts
-                raise ValueError(
-                    f"Cannot resume {self.folder}: {name} is {checks.shown(value)}, but that sweep has "
-                    f"{checks.shown(found.get(name))} (or an agent's code differs). Use its settings or a new folder."
-                )
+            folders.require_free(folder)
+            self.key = secrets.token_hex(16)
 
     def _path(self, cell: int, runs: range) -> Path:
-        return self.blocks / f"{cell}-{runs.start}-{runs.stop}.npz"
+        return self.header.with_name(f"{cell}-{runs.start}-{runs.stop}{folders.BLOCK_SUFFIX}")
+
+    def _seal(self, path: Path, arrays: bytes) -> bytes:
+        return hashlib.sha256(f"{self.key} {path.name} ".encode() + arrays).digest()
 
     def read(self, cell: int, runs: range) -> Block | None:
-        """A block, or None if it is missing or damaged, and so is to be played."""
+        """A block, or None if it is to be played."""
+        path = self._path(cell, runs)
         try:
-            with self._path(cell, runs).open("rb") as file, np.load(file) as saved:
-                curves, pulls = (Moments(len(runs), *saved[name]) for name in ("curves", "pulls"))
-                return Block(saved["finals"], curves, pulls)
-        except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+            data = path.read_bytes()
+        except OSError:
             return None
+        seal, arrays = data[:_SEAL_BYTES], data[_SEAL_BYTES:]
+        if seal != self._seal(path, arrays):
+            return None
+        file = io.BytesIO(arrays)
+        finals, curves, pulls, run_pulls, run_curves = (np.load(file) for _ in range(5))
+        return Block(finals, Moments(len(runs), *curves), Moments(len(runs), *pulls), run_pulls, run_curves)
 
     def write(self, cell: int, runs: range, block: Block) -> None:
         if not self.header.exists():  # not sooner: a sweep that fails at once leaves its folder free
-            write_json(self.header, *_FORMAT, self.settings | {"release": __version__})
-        curves, pulls = ([each.mean, each.squares] for each in (block.curves, block.pulls))
-        with atomic(self._path(cell, runs)) as file:
-            np.savez(file, finals=block.finals, curves=curves, pulls=pulls)
-
-    def finish(self, results: Results) -> None:
-        folders.write(results, self.folder)
-        shutil.rmtree(self.blocks)
+            write_json(self.header, *_FORMAT, self.settings | {"key": self.key})
+        curves, pulls = (np.array([each.mean, each.squares]) for each in (block.curves, block.pulls))
+        path, arrays = self._path(cell, runs), io.BytesIO()
+        for array in block.finals, curves, pulls, block.run_pulls, block.run_curves:
+            np.save(arrays, array)
+        with atomic(path) as file:
+            file.write(self._seal(path, arrays.getvalue()) + arrays.getvalue())

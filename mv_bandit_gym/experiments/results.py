@@ -1,113 +1,149 @@
 """`Results`: what `compare` found."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 import pandas as pd
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.experiments import folders
+from mv_bandit_gym.experiments import folders, joining
+from mv_bandit_gym.experiments.findings import Agents, Findings, Rhos, known, span
+from mv_bandit_gym.experiments.intervals import reach
+from mv_bandit_gym.experiments.quantiles import LEVELS
 from mv_bandit_gym.files import PathLike
-from mv_bandit_gym.problem.regret import METRICS
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from mv_bandit_gym.experiments.plots import Plot
 
-class Results:
+
+class PlotOptions(TypedDict, total=False):
+    agents: Agents
+    rho: Rhos
+    ax: "Axes | Iterable[Axes] | None"
+    width: float | None
+
+
+class Results(Findings):
     """The runs of a comparison, with its `settings` and the `versions` of the packages that made it.
 
     `metric` is `"pseudo_regret"`, `"regret"` or `"expected_regret"`. A plot returns a matplotlib figure: given
     a `path` it is saved there, and otherwise it is opened in pyplot, ready for `plt.show()` or a notebook.
+    Every plot also takes:
+
+    - `agents` and `rho`: which to draw, in order;
+    - `ax`: your own axes to draw on, one for each panel;
+    - `width`: the inches that the figure will have in print, such as 3.3 or 6.75.
     """
 
-    def __init__(self, tables: dict[str, pd.DataFrame], settings: dict[str, Any], versions: dict[str, str]) -> None:
-        self.tables, self.settings, self.versions = tables, settings, versions
+    def plot(
+        self,
+        path: PathLike | None = None,
+        *,
+        metric: str = "pseudo_regret",
+        quantiles: tuple[float, float] | None = None,
+        logx: bool = False,
+        logy: bool = False,
+        **options: Unpack[PlotOptions],
+    ) -> "Figure":
+        """The metric against time, in a panel for each ρ: its mean, with a 95% confidence band.
 
-    @property
-    def agents(self) -> list[str]:
-        return list(self.settings["agents"])
+        With `quantiles`, such as (0.05, 0.95), it is the median, and the band lies between those quantiles of the runs.
+        """
+        table = self.curves(metric) if quantiles is None else self.quantiles(metric)
+        return self._banded(table, quantiles, path, options).curves(metric, logx, logy)
 
-    def final(self) -> pd.DataFrame:
-        """A row for each run: `agent`, `rho`, `run`, `seed` and the three metrics at the horizon."""
-        return self.tables["runs"].drop(columns="best_arm_share")
+    def plot_rho(
+        self,
+        path: PathLike | None = None,
+        *,
+        metric: str = "pseudo_regret",
+        quantiles: tuple[float, float] | None = None,
+        logx: bool | None = None,
+        logy: bool | None = None,
+        **options: Unpack[PlotOptions],
+    ) -> "Figure":
+        """The final metric against ρ, with bands as in `plot`. By default an axis with a wide range is logarithmic."""
+        if quantiles is None:
+            table = self.summary(metric)
+        else:
+            finals = self.tables["runs"].groupby(["agent", "rho"], sort=False)[known(metric)]
+            table = pd.DataFrame({name: finals.quantile(level) for name, level in LEVELS.items()}).reset_index()
+        return self._banded(table, quantiles, path, options).against_rho(metric, self.settings["horizon"], logx, logy)
 
-    def curves(self, metric: str = "pseudo_regret") -> pd.DataFrame:
-        """The metric's `mean` over the runs and its `standard_error`, by `agent`, `rho` and `step`."""
-        curves = self.tables["curves"]
-        return curves[curves["metric"] == _metric(metric)].drop(columns="metric").reset_index(drop=True)
-
-    def pulls(self) -> pd.DataFrame:
-        """The `mean` pulls in a run and their `standard_error`, by `agent`, `rho` and `arm` (with its `name`)."""
-        return self.tables["pulls"].copy()
-
-    def summary(self, metric: str = "pseudo_regret") -> pd.DataFrame:
-        """By `agent` and `rho`: the final metric's `mean`, `standard_error`, `median` and 99th percentile (`p99`),
-        and the share of all pulls that went to a best arm."""
-        groups = self.tables["runs"].groupby(["agent", "rho"], sort=False)
-        values = groups[_metric(metric)]
-        table = values.agg(mean="mean", standard_error="sem", median="median")
-        return table.assign(p99=values.quantile(0.99), best_arm_share=groups["best_arm_share"].mean()).reset_index()
-
-    def values(self, agent: str, rho: float, metric: str = "pseudo_regret") -> Any:
-        """One agent's final metric at one ρ, as an array in the order of the runs."""
-        runs, agent = self.tables["runs"], checks.choice("agent", agent, self.agents)
-        if rho not in self.settings["rho"]:
-            raise ValueError(f"rho is {checks.shown(rho)}: choose from {self.settings['rho']}.")
-        return runs.loc[(runs["agent"] == agent) & (runs["rho"] == rho), _metric(metric)].to_numpy(copy=True)
-
-    def paired(self, a: str, b: str, metric: str = "pseudo_regret", confidence: float = 0.95) -> pd.DataFrame:
-        """By `rho`: a's mean less b's, and a's over b's, each with an interval that uses the runs' shared seeds."""
-        from mv_bandit_gym.experiments.intervals import mean_interval, ratio_interval
-
-        confidence, rows = checks.confidence(confidence), []
-        for rho in self.settings["rho"]:
-            first, second = self.values(a, rho, metric), self.values(b, rho, metric)
-            rows.append([rho, *mean_interval(first - second, confidence), *ratio_interval(first, second, confidence)])
-        names = [name + end for name in ("difference", "ratio") for end in ("", "_low", "_high")]
-        return pd.DataFrame(rows, columns=["rho", *names])
-
-    def plot(self, path: PathLike | None = None, *, metric: str = "pseudo_regret") -> "Figure":
-        """The mean metric against time, with 95% confidence bands, in a panel for each ρ."""
-        return _plots().curves(self, _metric(metric), path)
-
-    def plot_rho(self, path: PathLike | None = None, *, metric: str = "pseudo_regret") -> "Figure":
-        """The mean final metric against ρ, with 95% confidence bands."""
-        return _plots().against_rho(self, _metric(metric), path)
-
-    def plot_spread(self, path: PathLike | None = None, *, metric: str = "pseudo_regret") -> "Figure":
+    def plot_spread(
+        self,
+        path: PathLike | None = None,
+        *,
+        metric: str = "pseudo_regret",
+        logx: bool | None = None,
+        **options: Unpack[PlotOptions],
+    ) -> "Figure":
         """How the final metric is spread over the runs, which shows a heavy tail that the mean hides."""
-        return _plots().spread(self, _metric(metric), path)
+        return self._plot(self.tables["runs"], path, options).spread(known(metric), logx)
 
-    def plot_pulls(self, path: PathLike | None = None) -> "Figure":
+    def plot_pulls(
+        self, path: PathLike | None = None, *, logy: bool = False, **options: Unpack[PlotOptions]
+    ) -> "Figure":
         """Each agent's share of pulls on each arm."""
-        return _plots().pulls(self, path)
+        shares = self.pulls()
+        shares[["mean", "standard_error"]] /= self.settings["horizon"]
+        return self._banded(shares, None, path, options).pulls(logy)
+
+    def _plot(self, table: pd.DataFrame, path: PathLike | None, options: PlotOptions) -> "Plot":
+        from mv_bandit_gym.experiments.plots import Plot  # matplotlib loads only for those who draw
+
+        for name in options:
+            checks.choice("The keyword", name, PlotOptions.__annotations__)
+        table = self._chosen(table, options.get("agents"), options.get("rho"))
+        return Plot(table, self.agents, path, options.get("ax"), options.get("width"))
+
+    def _banded(
+        self, table: pd.DataFrame, quantiles: tuple[float, float] | None, path: PathLike | None, options: PlotOptions
+    ) -> "Plot":
+        """A plot of a table of means or of quantiles, with each row's `middle`, `low` and `high`."""
+        table = table.join(self.tables["runs"].value_counts(["agent", "rho"]), on=["agent", "rho"])
+        if quantiles is None:
+            half = table["count"].map({runs: reach(runs) for runs in set(table["count"])}) * table["standard_error"]
+            table = table.assign(middle=table["mean"], low=table["mean"] - half, high=table["mean"] + half)
+            caption = "Mean of {} runs, with 95% confidence intervals"
+        else:
+            low, high = _levels(quantiles)
+            table = table.assign(middle=table["median"], low=table[low], high=table[high])
+            caption = f"Median of {{}} runs, with bands from {LEVELS[low] * 100:g}% to {LEVELS[high] * 100:g}% of them"
+        plot = self._plot(table, path, options)
+        plot.caption = caption.format(span(plot.table["count"])) if plot.table["count"].max() > 1 else "One run"
+        return plot
 
     def save(self, folder: PathLike) -> None:
         """Write CSV and JSON files into a folder that holds no results yet."""
-        folder = Path(folder)
-        folders.require_free(folder)
-        try:
-            folders.write(self, folder)
-        except BaseException:
-            for name in folders.FILES if folder.is_dir() else ():  # leave the folder free for another try
-                (folder / name).unlink(missing_ok=True)
-            raise
+        with folders.claimed(Path(folder)):
+            folders.require_free(Path(folder))
+            folders.write(Path(folder), self, self.summary())
 
     @classmethod
     def load(cls, folder: PathLike) -> "Results":
-        return cls(*folders.read(Path(folder)))
+        return cls(**vars(folders.read(Path(folder))))
 
-    def __repr__(self) -> str:
-        heading = f"Pseudo-regret after {self.settings['horizon']:,} steps, over {self.settings['runs']:,} runs"
-        return f"{heading}\n{self.summary().to_string(index=False)}"
+    @classmethod
+    def concat(cls, parts: Iterable["Results"]) -> "Results":
+        """More agents, values of ρ or runs on one problem, as one `Results`.
+
+        It refuses other arms, another horizon or batch, one label for two agents, and a run that would count twice.
+        """
+        listed = list(parts) if isinstance(parts, Iterable) else []
+        if not listed or not all(isinstance(part, Results) for part in listed):
+            raise ValueError("concat takes a list of one or more Results. For a folder, use Results.load first.")
+        return cls(**vars(joining.join(listed)))
 
 
-def _metric(metric: str) -> str:
-    return checks.choice("metric", metric, METRICS)
-
-
-def _plots() -> Any:
-    from mv_bandit_gym.experiments import plots
-
-    return plots
+def _levels(quantiles: tuple[float, float]) -> tuple[str, str]:
+    """The columns that hold a band's two ends."""
+    names = {level: name for name, level in LEVELS.items()}
+    ends = checks.reals("quantiles", quantiles).round(9).tolist()
+    if len(ends) != 2 or ends[0] >= ends[1] or not set(ends) <= set(names):
+        raise ValueError(f"quantiles is {checks.shown(quantiles)}: give a lower and a higher one of {list(names)}.")
+    return names[ends[0]], names[ends[1]]

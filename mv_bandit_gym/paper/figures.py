@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mv_bandit_gym.agents import Uniform
-from mv_bandit_gym.experiments import plots
+from mv_bandit_gym.experiments.intervals import reach
 from mv_bandit_gym.experiments.results import Results
 from mv_bandit_gym.paper import teaching
 from mv_bandit_gym.paper.protocol import FIGURE_RHOS, Experiments
-from mv_bandit_gym.plotting.drawing import legend, panels, styles
+from mv_bandit_gym.plotting import marks
+from mv_bandit_gym.plotting.drawing import legend, panels
+from mv_bandit_gym.plotting.styles import styles
 from mv_bandit_gym.problem import theory
 
 THEOREMS = {"mts": theory.theorem_1, "vts": theory.theorem_2, "mvts": theory.theorem_3}
@@ -69,7 +71,7 @@ def pictures(experiments: Experiments) -> list[Picture]:
             "spread.png",
             "The spread over runs",
             "A dot for each run. An agent that can lock onto a wrong arm has a mean far above its median.",
-            lambda path: plots.spread(gaussian, "pseudo_regret", path, list(FIGURE_RHOS.values())),
+            partial(gaussian.plot_spread, rho=FIGURE_RHOS.values()),
         ),
         Picture(
             "bernoulli.png",
@@ -90,23 +92,29 @@ def pictures(experiments: Experiments) -> list[Picture]:
 def against_time(results: Results, rho: float, path: Path) -> None:
     with panels(2, path) as (figure, grid):
         for axes, metric in zip(grid, ("regret", "pseudo_regret"), strict=True):
-            plots.curve_panel(axes, results, results.curves(metric), rho, plots.NAMES[metric])
-            if rho < 1:  # the Thompson agents would lie flat along the axis
-                axes.set(yscale="log", ylim=(5, None))
-        plots.finish(figure, results)
+            # At a small ρ, the Thompson agents would lie flat along a linear axis.
+            results.plot(ax=axes, metric=metric, rho=rho, logy=rho < 1)
+            axes.get_legend().remove()
+        figure.suptitle(f"Mean of {results.settings['runs']:,} runs, with 95% confidence intervals", fontsize="medium")
+        legend(figure, styles(results.agents))
 
 
 def against_bounds(results: Results, path: Path) -> None:
-    curves, lines = results.curves(), styles(list(THEOREMS))
-    curves = curves[(curves["step"] >= 30) & curves["agent"].isin(THEOREMS)].copy()
-    curves[["mean", "standard_error"]] /= np.log(curves[["step"]].to_numpy())
+    curves = results.curves()
+    curves = curves[(curves["step"] >= 30) & curves["agent"].isin(THEOREMS)]
+    middle = curves["mean"] / np.log(curves["step"])
+    half = reach(results.settings["runs"]) * curves["standard_error"] / np.log(curves["step"])
+    curves = curves.assign(middle=middle, low=middle - half, high=middle + half)
+    lines = {agent: line | {"linestyle": "-"} for agent, line in styles(list(THEOREMS)).items()}  # dashes are bounds
     lower: Any = {"color": "black", "linestyle": ":"}
     with panels(3, path, size=(4.2, 3.8)) as (figure, grid):
         for axes, rho in zip(grid, FIGURE_RHOS.values(), strict=True):
-            plots.curve_panel(axes, results, curves, rho, "pseudo-regret / ln n")
+            axes.set(xscale="log", yscale="log")
+            marks.bands(axes, curves[curves["rho"] == rho], "step", lines)
+            marks.label(axes, "step", "pseudo-regret / ln n", f"ρ = {rho:g}")
             for agent, theorem in THEOREMS.items():
                 if (bound := theorem("paper", rho)).holds:
                     axes.axhline(bound.value, color=lines[agent]["color"], linestyle="--")
             axes.axhline(theory.lower_bound("paper", rho).value, **lower)
-            axes.set(xscale="log", yscale="log")
+            axes.margins(x=0)
         legend(figure, lines | {"its theorem": {"color": "grey", "linestyle": "--"}, "lower bound": lower})

@@ -11,7 +11,8 @@ from mv_bandit_gym.agents import MVTS
 from mv_bandit_gym.agents.engine.draws import Draw
 from mv_bandit_gym.agents.engine.sampling import sample_directly
 from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
-from mv_bandit_gym.plotting.drawing import PALETTE, legend, panels
+from mv_bandit_gym.plotting.drawing import legend, panels
+from mv_bandit_gym.plotting.styles import PALETTE
 from mv_bandit_gym.problem.instances import INSTANCES
 
 ARMS, RHO, HORIZON = INSTANCES["three-arms"], 1.0, 300

@@ -1,95 +1,163 @@
-"""What all plots share: figures, colours, and labels that stay plain text."""
+"""What all plots share: a figure with its panels and its legend, and saving it."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 
+from mv_bandit_gym import checks
 from mv_bandit_gym.files import PathLike, atomic
+from mv_bandit_gym.plotting.labels import fitted, inches
+from mv_bandit_gym.plotting.styles import Style
 
-# Okabe and Ito's palette and then Paul Tol's muted one, which were both made for colour-blind readers.
-COLOURS = {
-    "mvts": "#0072B2",
-    "mts": "#E69F00",
-    "vts": "#009E73",
-    "mv-lcb": "#CC79A7",
-    "mv-imed": "#D55E00",
-    "mv-lcb-sani": "#56B4E9",
-    "ppo": "#000000",
-    "bmvts": "#332288",
-    "expexp": "#999933",
-    "epsilon-greedy": "#882255",
-    "risk-neutral-ts": "#44AA99",
-    "a2c": "#AA4499",
-    "dqn": "#117733",
-    "uniform": "#888888",
-}
-PALETTE = tuple(COLOURS.values())
-
-_STYLE: Any = {
+# These rcParams apply only where the user has left matplotlib's default.
+_LOOK = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#E8E8E8",
     "legend.frameon": False,
+    "legend.handlelength": 2.6,  # enough to show the dashes
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.3,
 }
+_IN_PRINT = {"font.size": 8, "axes.titlesize": "medium", "lines.linewidth": 1.1, "lines.markersize": 4.5}
+_SAVING = {"pdf.fonttype": 42, "ps.fonttype": 42}  # TrueType: publishers refuse the default, Type 3
+_NARROWEST_PANEL = 2.1  # inches
 
 
-def literal(text: str) -> str:
-    """A user's text, so that matplotlib shows it as written and not as a formula. A very long one is cut."""
-    return (text if len(text) <= 40 else text[:39] + "…").replace("$", r"\$")
+class Chart(Figure):
+    """A figure that is saved with TrueType fonts, and whose legend is laid out again if it is given another size."""
 
+    entries: Sequence[tuple[Artist, str]] = ()
+    look: Any = None  # the rcParams that the legend was drawn with
+    _below: Artist | None = None
 
-def styles(labels: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """A built-in agent always has its own colour. Others take the colours left, and then dashes as well."""
-    spare = [colour for name, colour in COLOURS.items() if name not in labels] or list(PALETTE)
-    others = list(product(["-", "--", ":"], spare))
-    result, count = {}, 0
-    for label in labels:
-        dashes, colour = ("-", COLOURS[label]) if label in COLOURS else others[count % len(others)]
-        count += label not in COLOURS
-        result[label] = {"color": colour, "linestyle": dashes}
-    return result
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with mpl.rc_context(_unless_set(_SAVING)):
+            super().savefig(*arguments, **options)
+
+    def set_size_inches(self, *arguments: Any, **options: Any) -> None:
+        width = self.get_figwidth()
+        super().set_size_inches(*arguments, **options)
+        if self.get_figwidth() != width and self.legends and self.legends[0] is self._below:
+            with mpl.rc_context(self.look):
+                self.legends[0].remove()
+                self.add_legend(self.entries)
+
+    def add_legend(self, entries: Sequence[tuple[Artist, str]]) -> None:
+        """One legend under all panels, in as few rows as fit."""
+        self.entries, rc = entries, mpl.rcParams
+        self.look = {key: value for key, value in rc.items() if key.startswith(("font.", "legend.", "text."))}
+        font = FontProperties(size=rc["legend.fontsize"])
+        em, room = font.get_size_in_points() / 72, self.get_figwidth()
+        around = em * (rc["legend.handlelength"] + rc["legend.handletextpad"] + rc["legend.columnspacing"])
+        texts = fitted((text for _, text in entries), max(10, min(60, int((room - around) / (0.6 * em)))))
+        widths = np.array([around + inches(text, font) for text in texts])
+        for rows in range(1, len(texts) + 1):
+            columns = math.ceil(len(texts) / rows)
+            if sum(column.max() for column in np.array_split(widths, columns)) <= room:
+                break
+        self._below = self.legend([handle for handle, _ in entries], texts, loc="outside lower center", ncols=columns)
 
 
 @contextmanager
 def panels(
-    count: int, path: PathLike | None, size: tuple[float, float] = (5.0, 3.8), columns: int = 3
+    count: int,
+    path: PathLike | None,
+    size: tuple[float, float] = (5.0, 3.8),
+    columns: int = 3,
+    *,
+    width: float | None = None,
+    ax: Axes | Iterable[Axes] | None = None,
 ) -> Iterator[tuple[Figure, list[Any]]]:
-    """A figure and its axes to draw on. It is then saved to `path` or, with no path, left open in pyplot."""
+    """A figure and its axes to draw on. It is then saved to `path` or, with no path, left open in pyplot.
+
+    `size` is a panel's, in inches. `width` is the whole figure's, as it will be printed. `ax` are the user's own axes.
+    """
     if path is not None and not Path(path).suffix:
         raise ValueError(f"path is {str(path)!r}: give a file name that ends in a format, such as .png, .svg or .pdf.")
     if path is not None and Path(path).exists():
         raise ValueError(
             f"{path} exists, and nothing is overwritten: choose another path, or call the figure's savefig."
         )
-    columns = min(count, 2 if count == 4 else columns)
+    if ax is not None:
+        grid = _given(ax, count, width)
+        yield (figure := grid[0].figure.figure), grid
+        return _save(figure, path)
+
+    columns = min(count, 2 if count == 4 and columns > 1 else columns)
+    figsize = None if _unless_set({"figure.figsize": None}) else tuple(mpl.rcParams["figure.figsize"])
+    if width is not None:
+        width, figsize = checks.real("width", width, 1.5, 100), None
+    if narrow := width or (figsize and figsize[0]):
+        columns = max(1, min(columns, int(narrow / _NARROWEST_PANEL)))
     rows = math.ceil(count / columns)
-    options: Any = {"figsize": (max(7.0, size[0] * columns), size[1] * rows + 0.6), "layout": "constrained"}
-    with mpl.rc_context(_STYLE):
-        if path is None:
-            from matplotlib import pyplot
+    if figsize:
+        inside = figsize[0], figsize[1] * max(1, rows / columns)
+    elif width:
+        inside = width, rows * max(1.7, min(width / columns, 4.5) * size[1] / size[0], size[1] / 2) + 0.2
+    else:
+        inside = max(7.0, size[0] * columns), size[1] * rows + 0.6
 
-            figure = pyplot.figure(**options)
-        else:
-            figure = Figure(**options)
+    with mpl.rc_context(_unless_set(_LOOK | _IN_PRINT if width else _LOOK)):
+        figure = _new_figure(inside, in_pyplot=path is None)
         yield figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
-        if path is not None:
-            with atomic(path) as file:
-                figure.savefig(file, format=Path(path).suffix[1:], dpi=120)
+        if figure.legends and not figsize:  # a long legend gets room of its own
+            height = figure.legends[0].get_window_extent().height / figure.dpi
+            figure.set_figheight(inside[1] + max(0, height - 0.3))
+        _save(figure, path)
 
 
-def legend(figure: Figure, lines: dict[str, dict[str, Any]], extra: Iterable[tuple[Any, str]] = ()) -> None:
-    """One legend under all panels."""
-    entries = [(Line2D([], [], linewidth=2.5, **style), literal(label)) for label, style in lines.items()] + list(extra)
-    handles, texts = zip(*entries, strict=True)
-    inches = [0.7 + 0.075 * len(text) for text in texts]
-    columns = len(texts) if sum(inches) < figure.get_figwidth() else max(1, int(figure.get_figwidth() / max(inches)))
-    figure.legend(handles, texts, loc="outside lower center", ncols=columns)
+def legend(figure: Figure, lines: dict[str, Style], extra: Iterable[tuple[Artist, str]] = (), ax: Any = None) -> None:
+    """One legend: under all panels or, if the user gave axes, inside the first of them."""
+    entries = [*((Line2D([], [], **style), label) for label, style in lines.items()), *extra]
+    if ax is None and isinstance(figure, Chart):
+        figure.add_legend(entries)
+    else:
+        handles, texts = zip(*entries, strict=True)
+        np.ravel(ax)[0].legend(handles, fitted(texts, 30), **_legend_options())
+
+
+def _legend_options() -> dict[str, Any]:
+    return {key.removeprefix("legend."): value for key, value in _unless_set(_LOOK).items() if "legend." in key}
+
+
+def _unless_set(defaults: dict[Any, Any]) -> Any:
+    return {key: value for key, value in defaults.items() if mpl.rcParams[key] == mpl.rcParamsDefault[key]}
+
+
+def _given(ax: Any, count: int, width: float | None) -> list[Any]:
+    grid = list(np.ravel(ax))
+    if width is not None:
+        raise ValueError("ax and width are both given, but your axes have their size already: drop width.")
+    if not all(isinstance(axes, Axes) for axes in grid):
+        raise ValueError(f"ax is {checks.shown(ax)}: give matplotlib axes, such as plt.subplots() returns second.")
+    if len(grid) != count:
+        raise ValueError(f"ax has {len(grid)} axes, but the plot needs {count}: give as many, or choose with rho=.")
+    return grid
+
+
+def _new_figure(size: tuple[float, float], in_pyplot: bool) -> Figure:
+    if not in_pyplot:
+        return Chart(figsize=size, layout="constrained")
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=size, layout="constrained", FigureClass=Chart)
+
+
+def _save(figure: Figure, path: PathLike | None) -> None:
+    if path is not None:
+        sharper = {"savefig.dpi": 120} if _unless_set({"figure.dpi": None}) else {}
+        with mpl.rc_context(_unless_set(_SAVING | sharper)), atomic(path) as file:
+            figure.savefig(file, format=Path(path).suffix[1:])

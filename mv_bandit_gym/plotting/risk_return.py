@@ -6,7 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mv_bandit_gym.files import PathLike
-from mv_bandit_gym.plotting.drawing import PALETTE, legend, literal, panels
+from mv_bandit_gym.plotting.drawing import legend, panels
+from mv_bandit_gym.plotting.labels import fitted
+from mv_bandit_gym.plotting.styles import PALETTE
 from mv_bandit_gym.problem.arms import Arms
 from mv_bandit_gym.problem.frontier import best_ranges
 
@@ -22,9 +24,10 @@ def plot(arms: Arms, rho: float | None = None, path: PathLike | None = None) -> 
     with panels(2, path, size=(5.6, 4.2)) as (figure, (scatter, bars)):
         scatter.scatter(arms.variances, arms.means, color="#888888", s=24)
         scatter.plot(arms.variances[front], arms.means[front], **lines["best at some ρ"])
-        for arm in range(arms.n_arms) if arms.n_arms <= _MOST_LABELS else front:
+        named = list(range(arms.n_arms)) if arms.n_arms <= _MOST_LABELS else front
+        for arm, name in zip(named, fitted(arms.names[arm] for arm in named), strict=True):
             place = arms.variances[arm], arms.means[arm]
-            scatter.annotate(literal(arms.names[arm]), place, (5, -9), textcoords="offset points", fontsize="small")
+            scatter.annotate(name, place, (5, -9), textcoords="offset points", fontsize="small")
         scatter.margins(0.12)
         scatter.set(title="Risk and return", xlabel="variance", ylabel="mean")
 
@@ -32,7 +35,7 @@ def plot(arms: Arms, rho: float | None = None, path: PathLike | None = None) -> 
         left, right = min(ends) / 4, max(ends) * 4
         for row, (_, low, high) in enumerate(ranges):
             bars.plot(np.clip([low, high], left, right), [row, row], color=blue, linewidth=9, solid_capstyle="butt")
-        bars.set_yticks(range(len(front)), [literal(arms.names[arm]) for arm in front])
+        bars.set_yticks(range(len(front)), fitted((arms.names[arm] for arm in front), 24))
         bars.set(title="The best arm at each ρ", xlabel="risk tolerance ρ", ylabel="arm", xscale="log")
         bars.xaxis.set_major_formatter("{x:g}")
         bars.tick_params(axis="x", which="minor", labelbottom=False)

@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 
 import mv_bandit_gym as mvb
-from mv_bandit_gym.problem.problem import Problem
 
 PROBLEM = {"arms": mvb.RandomGaussianArms(3), "rho": 0.5, "horizon": 60}
 QUIET = {"n_jobs": 1, "progress": False}
@@ -88,9 +87,8 @@ def test_a_policys_memory_lasts_for_its_runs_and_no_longer():
     "agent", [mvb.from_policy(optimistic), mvb.from_policy(by_own_streams), mvb.from_learner(script)], ids=repr
 )
 def test_a_rows_seed_replays_its_run(agent):
-    player = agent.player(Problem.of(**PROBLEM))
     for row in final(agent).itertuples():
-        infos = infos_of(player.choices(row.seed), row.seed)
+        infos = infos_of(mvb.replay(agent, seed=row.seed, **PROBLEM)["arm"], row.seed)
         assert len(infos) == 60
         assert (infos[-1]["regret"], infos[-1]["pseudo_regret"]) == pytest.approx((row.regret, row.pseudo_regret))
 

@@ -68,6 +68,7 @@ def test_a_run_is_the_seeds_episode_for_exactly_the_horizon(monkeypatch):
     curve = results.curves()
     assert curve["mean"].tolist() == pytest.approx([outcomes[t - 1][4]["pseudo_regret"] for t in curve["step"]])
     assert results.pulls()["mean"].tolist() == env.unwrapped.pulls.tolist()
+    assert mvb.replay("ppo", seed=row.seed, **problem)["arm"].tolist() == [arm for arm, _ in steps]
 
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])

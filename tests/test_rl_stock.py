@@ -60,10 +60,19 @@ def test_subprocesses_give_what_one_process_gives():
         spread.close()
 
 
-@pytest.mark.parametrize("keywords", [FIXED, FAMILY | {"reward": "pseudo_regret"}])
+@pytest.mark.parametrize(
+    "keywords", [FIXED, FAMILY | {"reward": "pseudo_regret"}, *(FIXED | {"max_episode_steps": n} for n in (7, 20))]
+)
 def test_the_fast_vec_env_gives_what_the_stock_one_gives(keywords):
     ours, stock = VecMonitor(rl.BanditVecEnv(3, seed=5, **keywords)), make_vec_env(ID, 3, seed=5, env_kwargs=keywords)
     assert_same_steps(ours, stock, 45)
+
+
+def test_the_fast_vec_env_renders_what_the_stock_one_renders():
+    ours = rl.BanditVecEnv(2, seed=1, render_mode="rgb_array", **FIXED)
+    stock = make_vec_env(ID, 2, seed=1, env_kwargs=FIXED)
+    assert_same_steps(ours, stock, 5)
+    np.testing.assert_array_equal(ours.render(), stock.render())
 
 
 def test_the_fast_vec_env_has_the_attributes_and_refuses_the_options_that_the_stock_one_does():
@@ -148,6 +157,7 @@ def test_a_model_draws_its_arms_with_its_own_chances_and_a_rows_seed_replays_the
     assert (abs(results.pulls()["mean"] / 20 - chances) < 4 * np.sqrt(chances * (1 - chances) / 10_000)).all()
     for row in results.final().tail(3).itertuples():
         assert episode(agent, row.seed, **problem).info["regret"] == pytest.approx(row.regret)
+        assert mvb.replay(agent, seed=row.seed, **problem)["regret"].iloc[-1] == pytest.approx(row.regret)
 
 
 @pytest.mark.parametrize(("algorithm", "policy"), [(RecurrentPPO, "MlpLstmPolicy"), (QRDQN, "MlpPolicy")])

@@ -94,7 +94,6 @@ class LearnerPlayer(Player):
         refuse_batches(problem)
         super().__init__(problem)
         self.learner = learner
-        self.build = learner.function  # under this name, its code is sent along to other machines
 
     def play(self, seeds: Sequence[int], recording: Recording, tick: Tick) -> None:
         columns = {step: column for column, step in enumerate(recording.steps.tolist())}
@@ -119,7 +118,7 @@ class LearnerPlayer(Player):
         env = OneRun(bandit, seed, stepped)
         with self.blame(seed):
             with suppress(_RunOver):
-                self.build(env, seed)
+                self.learner.function(env, seed)
             if env.steps < env.horizon:
                 raise RuntimeError(
                     f"it stopped after {env.steps:,} steps of {env.horizon:,}. "

@@ -51,7 +51,7 @@ class PolicyPlayer(Player):
     def __init__(self, problem: Problem, function: PolicyFunction) -> None:
         refuse_batches(problem)
         super().__init__(problem)
-        self.build = function  # under this name, its code is sent along to other machines
+        self.function = function
         self.steps_a_second = 3e6 / (problem.arms.n_arms + 1)
 
     def block_size(self, runs: int) -> int:
@@ -84,10 +84,10 @@ class PolicyPlayer(Player):
         """Play a run for each seed, and after each step give the arms that were pulled."""
         observations, _ = env.reset(seed=seeds)
         offered = {"rngs": [stream(seed, "agent") for seed in seeds], "memory": {}}
-        asked = {name: offered[name] for name in _required(self.build) if name in offered}
+        asked = {name: offered[name] for name in _required(self.function) if name in offered}
         with self.blame(seeds[0]):
             for _ in range(self.problem.horizon):
-                arms = _one_for_each(self.build(observations, **asked), len(seeds))
+                arms = _one_for_each(self.function(observations, **asked), len(seeds))
                 observations = env.step(arms)[0]
                 yield arms
 

@@ -1,5 +1,6 @@
 """The vector environment in the form that stable-baselines3 takes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -43,10 +44,11 @@ class BanditVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, ended, _, info = self.copies.step(self._actions)
-        infos = _split(info)
+        observations, rewards, terminated, truncated, info = self.copies.step(self._actions)
+        infos, ended = _split(info), terminated | truncated
+        cut_short = bool(truncated[0] and not terminated[0])  # the copies end together
         for each in infos:
-            each["TimeLimit.truncated"] = False
+            each["TimeLimit.truncated"] = cut_short
         if ended[0]:
             for each, last in zip(infos, observations, strict=True):
                 each["terminal_observation"] = last
@@ -54,12 +56,15 @@ class BanditVecEnv(VecEnv):
             self.reset_infos = _split(info)
         return observations, rewards.astype(np.float32), ended, infos
 
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        return self.copies.render()
+
     def close(self) -> None:
         self.copies.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         if attr_name in _SETTINGS:
-            values = [getattr(self._single, attr_name)] * self.num_envs
+            values = [self._single.get_wrapper_attr(attr_name)] * self.num_envs
         elif attr_name in ("arms", "pulls"):
             values = getattr(self.copies, attr_name)
         else:

@@ -65,6 +65,9 @@ def test_joblibs_settings_count_and_workers_see_the_programs_constants(lab, monk
     for configured, n_jobs, arm in (1, None, 2), (2, None, 3), (2, 1, 2):
         with joblib.parallel_config(n_jobs=configured):
             assert compare(lab[0], arms=lab[1], n_jobs=n_jobs).pulls()["mean"][arm] == 30
+    for constant in 0, 1, 0:  # the same workers serve each sweep
+        sys.modules["lab.tuning"].ARM = constant
+        assert compare(lab[0], arms=lab[1], n_jobs=2).pulls()["mean"][2 * constant + 1] == 30
 
 
 def test_a_cluster_of_one_thread_does_the_work_and_outlives_its_worker(lab, tmp_path, command):

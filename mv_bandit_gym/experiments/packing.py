@@ -8,6 +8,7 @@ import functools
 import io
 import os
 import pickle
+import secrets
 import sys
 import sysconfig
 from collections.abc import Callable
@@ -27,6 +28,12 @@ _IMPORT_MACHINERY = "__builtins__", "__loader__", "__spec__"
 
 def pack(player: Player) -> bytes:
     """A player as bytes. It raises a ValueError if there is no way to send it."""
+    # A worker keeps one copy of a class, and each unpickling updates it. The random tail, which pickle ignores, makes
+    # `unpack` do that again for a sweep that is the same as an earlier one.
+    return _pickled(player) + secrets.token_bytes(16)
+
+
+def _pickled(player: Player) -> bytes:
     try:
         return _by_value(player)
     except Exception:  # such as a module that holds a lock: the worker may yet be able to import it

@@ -1,16 +1,17 @@
-"""The grader's figures in docs/course.md.
+"""The grader's figures in docs/course.md, all with the default settings.
 
-python benchmarks/grading.py time       the time of one submission, from the command line
-python benchmarks/grading.py failures   how often a correct solution loses marks, over seeds
+python benchmarks/grading.py time       the time of one submission and of a class, from the command line
+python benchmarks/grading.py failures   how often a correct solution loses marks on the fixed tasks, over seeds
+python benchmarks/grading.py tail       the same for the open task, by resampling its episodes
 python benchmarks/grading.py open       the open task's scores, over courses
 """
 
 import runpy
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,15 @@ from scipy import stats
 from mv_bandit_gym import agents
 from mv_bandit_gym.course import challenge, kit
 from mv_bandit_gym.course.grading import grade, mark_task
-from mv_bandit_gym.course.process import Student
-from mv_bandit_gym.course.tasks import TASKS
+from mv_bandit_gym.course.settings import DEFAULT, Settings
+from mv_bandit_gym.course.student import Student
+from mv_bandit_gym.course.tasks import tasks_of
 from mv_bandit_gym.course.variant import Course
 
-STYLES = Path(__file__).parents[1] / "tests" / "submissions"
-COURSES, SEEDS = 40, 100
+SECRET = Path(__file__).parents[1] / "tests" / "stored" / "course-secret-2.json"
+COURSES, SEEDS = [Course.of_secret(f"{number:032x}") for number in range(30)], 100
+POOL, RESAMPLES = 10_000, 1_000_000  # episodes from each of three courses, and gradings made up of them
+CLASS = 20
 
 
 def solution(course, folder):
@@ -32,66 +36,108 @@ def solution(course, folder):
     return folder / course.code / "instructor" / "solution.py"
 
 
-def courses():
-    return [Course.of_secret(f"{number:032x}") for number in range(COURSES)]
-
-
 def timing(folder):
-    ours, endless = solution(Course.load(STYLES / "secret.json"), folder), folder / "endless.py"
+    ours, endless = solution(Course.load(SECRET), folder), folder / "endless.py"
     starter = (ours.parents[1] / "student" / "submission.py").read_text("utf-8")
     endless.write_text(starter.replace("raise NotImplementedError\n", "while True: pass\n"), "utf-8")
-    for path in ours, STYLES / "scipy_batch.py", endless:
+    (students := folder / f"{CLASS} solutions").mkdir()
+    for number in range(CLASS):
+        shutil.copy(ours, students / f"{number}.py")
+    for path in ours, endless, students:
         start = time.perf_counter()
-        command = sys.executable, "-m", "mv_bandit_gym", "grade", path, "--secret", STYLES / "secret.json"
-        total = subprocess.run(command, capture_output=True, check=True, text=True).stdout.splitlines()[-1]
+        command = sys.executable, "-m", "mv_bandit_gym", "grade", path, "--secret", SECRET
+        total = subprocess.run(command, cwd=folder, capture_output=True, check=True, text=True).stdout.splitlines()[-1]
         print(f"{path.name}: {time.perf_counter() - start:.1f} s. {total}")
 
 
 def failures(folder):
-    """Tasks 1 to 4. Each seed gives new cases, and new seeds to the solution's generators."""
-    failed = 0
-    for course in courses():
-        student = Student(solution(course, folder).read_bytes())
+    """Each seed gives new cases, and new seeds to the solution's generators."""
+    failed, tasks = 0, [task for task in tasks_of(DEFAULT) if task.key != "open"]
+    for course in COURSES:
+        student = Student(solution(course, folder).read_bytes(), gymnasium=True)
         for seed in range(SEEDS):
-            marks = [mark_task(task, student, Course(course.code, f"{course.secret} {seed}")) for task in TASKS[:4]]
+            marks = [mark_task(task, student, Course(course.code, f"{course.secret} {seed}")) for task in tasks]
             if lost := [mark.feedback for mark in marks if mark.score < mark.task.marks]:
                 failed += 1
                 print(course.code, seed, lost, flush=True)
         student.stop()
-    count = COURSES * SEEDS
+    count = len(COURSES) * SEEDS
     high = stats.beta.ppf(0.95, failed + 1, count - failed)
     print(f"{failed} of {count:,} gradings lost marks. With 95% confidence, the rate is under 1 in {1 / high:,.0f}.")
 
 
-def percent(build, course):
-    episodes = range(challenge.EPISODES)
-    players = [build(challenge.N_ARMS, challenge.RHO, horizon=challenge.HORIZON, seed=seed) for seed in episodes]
+def regrets(build, course):
+    """The pseudo-regret of each of the course's episodes."""
+    task = course.settings.open
+    players = [build(task.n_arms, task.rho, horizon=task.horizon, seed=seed) for seed in range(task.episodes)]
 
     def policy(arms, rewards):
-        for place in () if arms is None else episodes:
+        for place in () if arms is None else range(task.episodes):
             players[place].update(int(arms[place]), float(rewards[place]))
         return np.array([player.act() for player in players])
 
-    return 100 * challenge.pseudo_regret(course, policy) / challenge.pseudo_regret(course, challenge.paper_mvts(course))
+    return challenge.pseudo_regrets(course, policy)
+
+
+def tail(folder):
+    """Episodes are independent, so a grading is any 200 of a large pool."""
+    pools, rng, task = [], np.random.default_rng(0), DEFAULT.open
+    for course in COURSES[:3]:
+        large = Course.of_secret(course.secret, Settings.of({"open": {"episodes": POOL}}))
+        pools.append(
+            [regrets(runpy.run_path(solution(course, folder))["Challenger"], large), challenge.baseline(large)]
+        )
+    own, theirs = np.concatenate(pools, axis=1)
+    picks = (rng.integers(len(own), size=(1000, task.episodes)) for _ in range(RESAMPLES // 1000))
+    scores = np.concatenate([100 * own[each].mean(axis=1) / theirs[each].mean(axis=1) for each in picks])
+    print(f"The solution scores {scores.mean():.1f}%, with a standard deviation of {scores.std():.2f}.")
+    print(f"{(scores > task.full_marks).sum()} of {RESAMPLES:,} gradings from {len(own):,} episodes lose marks.")
+
+
+def variance_blind(course, optimism):
+    """An agent that starts from the forecasts and learns the means, but never a variance."""
+    arms = challenge.ForecastArms(course)
+
+    class VarianceBlind:
+        def __init__(self, n_arms, rho, horizon, seed):
+            self.rho, self.means = rho, arms.forecast_means.copy()
+            self.weights = arms.forecast_variances / course.settings.open.mean_error**2
+
+        def act(self):
+            hopes = self.means + optimism * np.sqrt(arms.forecast_variances / self.weights)
+            return (self.rho * hopes - arms.forecast_variances).argmax()
+
+        def update(self, arm, reward):
+            self.weights[arm] += 1
+            self.means[arm] += (reward - self.means[arm]) / self.weights[arm]
+
+    return VarianceBlind
 
 
 def open_task(folder):
-    paths = [solution(course, folder) for course in courses()]
+    paths = [solution(course, folder) for course in COURSES]
     ours = [runpy.run_path(path)["Challenger"] for path in paths]
-    others = {name: cls for name, cls in agents.BY_NAME.items() if not cls.binary_rewards}
-    others["greedy"] = partial(agents.EpsilonGreedy, epsilon=0)
     entrants = {"the solution": ours, "another course's solution": ours[1:] + ours[:1]}
-    entrants["the solution's MVTS"] = [runpy.run_path(path)["MVTS"] for path in paths]
-    print(f"Pseudo-regret as a percentage of MVTS's, over {COURSES} courses")
-    for name, builds in (entrants | {name: [build] * COURSES for name, build in others.items()}).items():
-        scores = [percent(build, course) for build, course in zip(builds, courses(), strict=True)]
-        print(f"{name:26} mean {np.mean(scores):5.1f}, from {min(scores):5.1f} to {max(scores):5.1f}", flush=True)
-    totals = [grade(path, course).score for path, course in zip(paths[1:] + paths[:1], courses(), strict=True)]
-    print(f"Another course's solution, on all tasks: {totals.count(0)} of {COURSES} score 0, the best {max(totals):g}")
+    for optimism in 0, 0.5:
+        entrants[f"means only, optimism {optimism}"] = [variance_blind(course, optimism) for course in COURSES]
+    entrants |= {name: [cls] * len(COURSES) for name, cls in agents.BY_NAME.items() if not cls.binary_rewards}
+    baselines = [challenge.baseline(course).mean() for course in COURSES]
+    print(f"Pseudo-regret as a percentage of MVTS's, over {len(COURSES)} courses")
+    for name, builds in entrants.items():
+        try:
+            scores = 100 * np.array([regrets(*pair).mean() for pair in zip(builds, COURSES, strict=True)]) / baselines
+        except ValueError as error:  # an agent for bounded rewards
+            print(f"{name:26} {error}")
+        else:
+            print(f"{name:26} mean {scores.mean():5.1f}, from {min(scores):5.1f} to {max(scores):5.1f}", flush=True)
+    totals = [grade(path, course).score for path, course in zip(paths[1:] + paths[:1], COURSES, strict=True)]
+    print(
+        f"Another course's solution, on all tasks: {totals.count(0)} of {len(totals)} score 0, the best {max(totals):g}"
+    )
 
 
 if __name__ == "__main__":
-    jobs = {"time": timing, "failures": failures, "open": open_task}
+    jobs = {"time": timing, "failures": failures, "tail": tail, "open": open_task}
     for name in sys.argv[1:] or jobs:
         with tempfile.TemporaryDirectory() as folder:
             jobs[name](Path(folder))

@@ -2,16 +2,18 @@
 
 import json
 import os
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
-from mv_bandit_gym.course import grading, process, submissions
-from mv_bandit_gym.course.process import Fault
-from mv_bandit_gym.course.tasks import TASKS
+from mv_bandit_gym.course import grading, process, student, submissions, worker
+from mv_bandit_gym.course.settings import FORMAT_1, Settings
+from mv_bandit_gym.course.tasks import tasks_of
 from mv_bandit_gym.course.variant import Course
-from mv_bandit_gym.spreadsheet import read_csv
 
 SECRET = Path(__file__).with_name("submissions") / "secret.json"
 COURSE = Course.load(SECRET)
@@ -20,13 +22,14 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="memory is limit
 
 
 @pytest.fixture
-def grade(tmp_path, monkeypatch):
+def grade(tmp_path):
     """Grade a text or bytes on the first two tasks, with a short limit for the first."""
-    monkeypatch.setattr(grading, "TASKS", [TASKS[0]._replace(seconds=0.3), TASKS[1]])
+    first, second, *_ = FORMAT_1.tasks
+    course = Course.load(SECRET, FORMAT_1._replace(tasks=(first._replace(seconds=0.3), second)))
 
     def run(source):
         (tmp_path / "work.py").write_bytes(source if isinstance(source, bytes) else source.encode())
-        return grading.grade(tmp_path / "work.py", COURSE)
+        return grading.grade(tmp_path / "work.py", course)
 
     return run
 
@@ -44,7 +47,6 @@ def in_variance(code):
         ("raise ValueError('\\x1b[2J\\ud800' * 10**6)", "ValueError"),
         ("while True: pass", "time limit"),
         ("while True: print('x' * 1000)", "time limit"),
-        ("import time; time.sleep(1000)", "time limit"),
         ("raise SystemExit(0)", "calls exit()"),
         ("import os; os._exit(0)", "ended its process"),
         ("import os; os.abort()", "ended its process"),
@@ -77,7 +79,7 @@ def test_a_fault_costs_its_task_alone_and_has_a_reason(grade, code, reason):
 )
 def test_a_file_that_cannot_load_gets_zero_and_a_reason(grade, monkeypatch, source, reason):
     if reason == "time limit":
-        monkeypatch.setattr(process, "LOAD_SECONDS", 0.5)
+        monkeypatch.setattr(student, "LOAD_SECONDS", 0.5)
     report = grade(source)
     assert report.score == 0
     assert all(reason in mark.feedback[0] for mark in report.marks), report.text()
@@ -89,8 +91,8 @@ def test_an_unwritten_part_costs_only_its_own_marks(grade):
 
 @pytest.mark.parametrize("arm", ["4", "-1", "0.5"])
 def test_an_arm_that_does_not_exist_is_a_fault(arm):
-    student = process.Student(CORRECT.replace("return random.choice([", f"return {arm} or ([").encode())
-    mark = grading.mark_task(TASKS[2], student, COURSE)
+    code = student.Student(CORRECT.replace("return random.choice([", f"return {arm} or ([").encode())
+    mark = grading.mark_task(tasks_of(FORMAT_1)[2], code, COURSE)
     assert mark.score == 0
     assert f"act returned {arm}, but must return an arm from 0 to 3" in mark.feedback[0]
 
@@ -111,9 +113,8 @@ def test_a_lived_in_file_grades_like_a_clean_one(grade):
 
 
 def test_the_students_process_is_never_sent_the_secret_or_the_true_arms(tmp_path, monkeypatch):
-    sent, ask = [], process.Student._ask
-    monkeypatch.setattr(process.Student, "_ask", lambda self, request: ask(self, sent.append(request) or request))
-    monkeypatch.setattr(grading, "TASKS", TASKS[4:])
+    sent, exchange = [], process.Process.exchange
+    monkeypatch.setattr(process.Process, "exchange", lambda self, each: exchange(self, sent.append(each) or each))
     (tmp_path / "work.py").write_text(
         f"import os, sys\nassert os.getpid() != {os.getpid()}\n"
         "assert not [name for name in sys.modules if name.startswith('mv_bandit_gym.')]\n"
@@ -122,12 +123,54 @@ def test_the_students_process_is_never_sent_the_secret_or_the_true_arms(tmp_path
         "    def act(self): return 0\n"
         "    def update(self, arm, reward): pass\n"
     )
-    report = grading.grade(tmp_path / "work.py", COURSE)
+    report = grading.grade(tmp_path / "work.py", Course.load(SECRET, FORMAT_1._replace(tasks=FORMAT_1.tasks[4:])))
     assert report.notes == [] and report.leaderboard > 0
     assert COURSE.secret not in json.dumps(sent)
     calls = [call for request in sent for call in request.get("calls", [])]
     assert {(call[1], len(call[2])) for call in calls} == {("Challenger", 2), ("act", 0), ("update", 2)}
     assert {call[2] for call in calls if call[1] == "Challenger"} == {(16, 1.0)}
+
+
+def test_code_that_only_waits_is_tried_again_and_then_flagged(command, tmp_path):
+    short = Settings.of({"tasks": ["statistics", "regret"], "fee_for": "switch", "seconds": {"statistics": 0.1}})
+    Course.load(SECRET, short).save(tmp_path / "secret.json")
+    tries = tmp_path / "tries"
+    once = f"import os, time; os.path.exists({str(tries)!r}) or (os.mkdir({str(tries)!r}), time.sleep(1000))"
+    lay_out(
+        tmp_path, {"class/once.py": in_variance(once), "class/ever.py": in_variance("__import__('time').sleep(99)")}
+    )
+    done = command("grade", "class", "--secret", "secret.json", "--csv", "grades.csv")
+    assert "ever: NOT FINAL: Task 1 ran out of time on the clock" in done.out and "once: " not in done.out
+    ever, once = pd.read_csv(tmp_path / "grades.csv").itertuples()
+    assert tries.exists() and (once.total, once.task_1) == (20, 10) and pd.isna(once.flag)
+    assert pd.isna(ever.total) and pd.isna(ever.task_1) and ever.task_2 == 10 and "NOT FINAL" in ever.flag
+    feedback = (tmp_path / ever.feedback_file).read_text(encoding="utf-8")
+    assert "within its CPU time" in feedback and "slow" not in feedback
+
+
+@linux_only
+def test_a_busy_core_costs_no_marks(tmp_path):
+    """Six gradings share one core, and each uses over half of its CPU time in a single call."""
+    burn = "\nimport time\nend = time.process_time() + 0.2\n"
+    source = in_variance("while time.process_time() < end: pass") + burn
+    (tmp_path / "work.py").write_text(source, encoding="utf-8")
+    course = Course.load(SECRET, Settings.of({"tasks": ["statistics"], "seconds": {"statistics": 0.3}}))
+
+    def crowded(_):
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # of this thread, and so of the process it starts
+        return grading.grade(tmp_path / "work.py", course)
+
+    with ThreadPoolExecutor(6) as pool:
+        assert [(report.score, report.flag) for report in pool.map(crowded, range(6))] == [(10, "")] * 6
+
+
+def test_without_a_signal_for_cpu_time_a_thread_ends_the_worker():
+    script = (
+        "import runpy, sys; worker = runpy.run_path(sys.argv[1]); sys.platform = 'win32'\n"
+        "worker['CpuLimit']().allow(0.05)\n"
+        "while True: pass"
+    )
+    assert subprocess.run([sys.executable, "-c", script, worker.__file__], timeout=60).returncode == worker.OUT_OF_TIME
 
 
 def lay_out(folder, files):
@@ -136,42 +179,14 @@ def lay_out(folder, files):
         (folder / name).write_text(text, encoding="utf-8")
 
 
-@pytest.mark.parametrize(
-    "name", ["submission (1).py", "HW 3 – Zoë.PY", "submission.py.txt", "student/random.py", "a/b/submission.py"]
-)
-def test_the_work_is_found_in_a_students_folder(tmp_path, name):
-    clutter = ["__MACOSX/submission.py", "._submission.py", ".ipynb_checkpoints/submission.py", "v/site-packages/a.py"]
-    lay_out(tmp_path, {name: "def regret(): 1", "check.py": "print()"} | dict.fromkeys(clutter, "def regret(): 2"))
-    assert submissions.read(tmp_path) == (b"def regret(): 1", [])
-
-
-def test_several_candidates_are_named(tmp_path):
-    lay_out(tmp_path, {"new.py": "class MVTS: 1", "old.py": "class MVTS: 2"})
-    with pytest.raises(Fault, match=r"Several files .*new\.py, old\.py"):
-        submissions.read(tmp_path)
-    lay_out(tmp_path, {"submission.py": "class MVTS: 3"})
-    source, (note,) = submissions.read(tmp_path)
-    assert source == b"class MVTS: 3" and "only submission.py was graded" in note
-
-
-def test_a_class_is_graded_into_one_table(command, tmp_path):
-    files = {"=1+1.py": CORRECT, "007/hw.py": in_variance("1 / 0"), "NA.py": "def (", "Zoë/hw.pdf": "", "x.ipynb": ""}
-    lay_out(tmp_path / "class", files)
-    done = command("grade", "class", "--secret", SECRET, "--csv", "grades.csv")
-    assert done.status == 0 and "x.ipynb" in done.out
-    assert '"\'=1+1"' in (tmp_path / "grades.csv").read_text(encoding="utf-8")
-    table = read_csv(tmp_path / "grades.csv", ["student", "graded_for", "feedback"]).set_index("student")
-    assert table["total"].to_dict() == {"007": 45, "=1+1": 80, "NA": 0, "Zoë": 0}
-    assert "syntax error" in table["feedback"]["NA"] and "no Python file" in table["feedback"]["Zoë"]
-
-
 def test_a_results_file_is_written_for_a_broken_submission(command, tmp_path):
     lay_out(tmp_path, {"work.py": "import os; os._exit(3)"})
     done = command("grade", "work.py", "--json", "out/results.json")
     results = json.loads((tmp_path / "out/results.json").read_text())
     assert (done.status, results["score"], results["leaderboard"]) == (0, 0, [])
     assert "lacks the starter's COURSE line" in results["output"]
-    assert ["ended its process" in test["output"] for test in results["tests"]] == [True] * 5
+    assert ["ended its process" in test["output"] for test in results["tests"]] == [True] * 7
+    assert results["output_format"] == results["test_output_format"] == "text"
 
 
 @pytest.mark.parametrize(
@@ -183,11 +198,13 @@ def test_a_results_file_is_written_for_a_broken_submission(command, tmp_path):
         ([".", "--json", "a.json"], "is a folder"),
         (["work.py", "--csv", "a.csv"], "is one file"),
         (["work.py", "--secret", "work.py"], "not JSON"),
+        (["work.py", "--settings", "work.py"], "needs --secret"),
+        (["cut.zip"], "could not be read as a zip"),
         (["empty"], "no submissions"),
     ],
 )
 def test_bad_arguments_get_one_line(command, tmp_path, arguments, message):
-    lay_out(tmp_path, {"work.py": "pass", "empty/.DS_Store": ""})
+    lay_out(tmp_path, {"work.py": "pass", "cut.zip": "PK", "empty/.DS_Store": ""})
     done = command("grade", *arguments)
     assert done.status == 1 and message in done.err and done.err.count("\n") == 1
     assert (tmp_path / "work.py").read_text() == "pass"

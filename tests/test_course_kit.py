@@ -18,7 +18,7 @@ from mv_bandit_gym.course import kit
 from mv_bandit_gym.course.variant import Course
 
 PROJECT = Path(__file__).parents[1]
-SECRET = PROJECT / "tests/submissions/secret.json"
+SECRET = PROJECT / "tests/stored/course-secret-2.json"
 COURSE = Course.load(SECRET)
 needs_bash = pytest.mark.skipif(sys.platform == "win32", reason="the autograder's scripts are for Linux")
 
@@ -67,7 +67,7 @@ def test_the_public_code_alone_writes_no_solution(tmp_path, secret):
 
 def test_the_student_folder_has_the_constants_and_no_secret(folder):
     files = {name: data.decode() for name, data in contents(folder / "student").items()}
-    assert set(files) == {"handout.md", "submission.py", "check.py", "explore.ipynb"}
+    assert set(files) == {"handout.md", "submission.py", "check.py", "explore.ipynb", "course.toml"}
     assert not any(COURSE.secret in text or "{{" in text for text in files.values())
     for formula in "κ₀ = 5    μ₀ = 0.916    v₀ = 0.89", "f = 0.514", "0.424·(0.72 + ρ)", "α = 2.5 +", "β = 2.62 +":
         assert formula in files["handout.md"]
@@ -97,9 +97,13 @@ def test_the_students_notebook_plots_what_is_written_so_far(folder):
     starter, solved = (
         json.dumps([cell.get("outputs") for cell in part]) for part in (notebook.cells[:cells], notebook.cells[cells:])
     )
-    assert starter.count("is not written yet") == 3 and "is not written yet" not in solved
-    assert starter.count("image/png") == solved.count("image/png") == 3
+    assert starter.count("is not written yet") == 5 and "is not written yet" not in solved
+    assert (starter.count("image/png"), solved.count("image/png")) == (3, 4)
     assert "Your Challenger has" in solved
+    returns = {
+        name: [int(n) for n in re.findall(rf"{name} return of arm \d: (-?\d+)", solved)] for name in ("raw", "wrapped")
+    }
+    assert {name: each.index(max(each)) for name, each in returns.items()} == {"raw": 2, "wrapped": 1}
 
 
 @needs_bash
@@ -128,7 +132,9 @@ def test_the_zip_from_a_wheel_runs_as_on_gradescope(tmp_path, folder):
     run(root / "run_autograder", cwd=root, **variables)
     results = json.loads((root / "results/results.json").read_text())
     assert results["score"] == 100 and "hidden cases" in results["output"]
-    assert [(test["score"], test["max_score"]) for test in results["tests"]] == [(n, n) for n in (15, 15, 20, 30, 20)]
+    assert [(test["score"], test["max_score"]) for test in results["tests"]] == [
+        (n, n) for n in (10, 10, 15, 25, 10, 10, 20)
+    ]
     (entry,) = results["leaderboard"]
     assert entry["order"] == "asc" and 0 < entry["value"] < 100
 

@@ -13,14 +13,16 @@ import mv_bandit_gym as mvb
 from mv_bandit_gym.course import challenge, formulas, kit, sampled, worker
 from mv_bandit_gym.course.formulas import HINTS, Tally
 from mv_bandit_gym.course.grading import grade, mark_task
-from mv_bandit_gym.course.process import Student
-from mv_bandit_gym.course.tasks import TASKS
+from mv_bandit_gym.course.settings import DEFAULT, FORMAT_1
+from mv_bandit_gym.course.student import Student
+from mv_bandit_gym.course.tasks import tasks_of
 from mv_bandit_gym.course.variant import Course
 
 SUBMISSIONS = Path(__file__).with_name("submissions")
 COURSE = Course.load(SUBMISSIONS / "secret.json")
 CORRECT = (SUBMISSIONS / "plain_lists.py").read_text(encoding="utf-8")
-OTHER_COURSES = [Course.of_secret(f"{number:032x}") for number in range(3)]
+TASKS = tasks_of(FORMAT_1)
+OTHER_COURSES = [Course.of_secret(f"{number:032x}", each) for number, each in enumerate([FORMAT_1, DEFAULT, DEFAULT])]
 
 
 class Trusted(Student):
@@ -30,7 +32,7 @@ class Trusted(Student):
         super().__init__(b"")
         self.module, self.objects = SimpleNamespace(**names), {}
 
-    def begin(self, seconds):
+    def begin(self, seconds, patience):
         pass
 
     def run(self, calls):
@@ -58,12 +60,15 @@ def test_every_style_gets_full_marks_on_the_fixed_tasks(style):
 
 SCORE = "return self.rho * theta - 1 / tau"
 VARIANCE = "return (KAPPA0 * V0 + self.squares) / self.count"
+WEIGHT = "self.squares += self.count / (self.count + 1) * "
 THETA = "random.gauss(self.mu, math.sqrt(1 / self.kappa))"
 TAU = "random.gammavariate(self.alpha, 1 / self.beta)"
 CHOICE = "return random.choice(["
 WRONG = [  # the edit, the slip, and the parts of one task that must lose their marks and name it
     (VARIANCE, VARIANCE.replace("return ", "return math.sqrt(") + ")", "deviation", 1, [1, 2]),
     (VARIANCE, VARIANCE.replace("return ", "return math.sqrt(") + ")", "deviation", 3, [1]),
+    (WEIGHT, "self.squares += ", "old_deviation", 1, [1, 2]),
+    (WEIGHT, "self.squares += (self.count / (self.count + 1)) ** 2 * ", "new_deviation", 1, [1, 2]),
     (VARIANCE, "return KAPPA0 * V0 + self.squares", "two_beta", 1, [1, 2]),
     ("self.squares) / self.count", "self.squares) / (self.count - 1)", "bessel", 1, [1, 2]),
     ("rho * self.mean() - self.variance()", "self.mean() - rho * self.variance()", "rho_on_variance", 1, [2]),
@@ -119,6 +124,19 @@ def test_a_mistake_that_is_not_on_the_list_gets_its_case_and_no_guess():
     assert all("With arms = [1, 0, 0," in line and "Likely" not in line for line in mark.feedback)
 
 
+def test_a_common_cause_is_named_only_where_the_code_has_it(tmp_path):
+    # MVLCB uses RunningStats. Posterior keeps its own sums, and has a slip of its own, which MVTS takes over.
+    source = CORRECT.replace(WEIGHT, "self.squares += ").replace("self.beta += ", "self.beta += 3 * ")
+    (tmp_path / "work.py").write_text(source, encoding="utf-8")
+    report = grade(tmp_path / "work.py", COURSE)
+    lines = [line for mark in report.marks for line in mark.feedback]
+    causes = {line.split(":")[0]: line.split("This builds on ")[1][:37] for line in lines if "This builds on" in line}
+    first, fourth = "RunningStats.variance in Task 1, whic", "Posterior.parameters (α, β) in Task 4"
+    assert causes == {"RunningStats.mean_variance": first, "MVLCB": first, "Posterior.sample": fourth, "MVTS": fourth}
+    assert [note.split(" marks")[0][-6:] for note in report.notes] == ["all 24", "all 26"]
+    assert report.heading.splitlines()[1].startswith("Start with RunningStats.variance in Task 1.")
+
+
 def test_importing_the_package_earns_nothing():
     report = grade(SUBMISSIONS / "copied_agents.py", COURSE)
     assert report.score == 0
@@ -134,16 +152,17 @@ def test_a_perfect_copy_of_the_package_earns_nothing(course):
         assert all(HINTS["paper"] in line or HINTS["no_fee"] in line for line in mark.feedback), mark.feedback
 
 
-def test_no_agent_of_the_package_reaches_the_open_tasks_marks():
+@pytest.mark.parametrize("course", OTHER_COURSES[:2], ids=["format 1", "default"])
+def test_no_agent_of_the_package_reaches_the_open_tasks_marks(course):
     agents = {name: cls for name, cls in mvb.agents.BY_NAME.items() if not cls.binary_rewards}
     agents["greedy"] = partial(mvb.agents.EpsilonGreedy, epsilon=0)
-    arms = challenge.ForecastArms(COURSE.code)
-    table = mvb.compare(agents, arms=arms, horizon=challenge.HORIZON, runs=200, n_jobs=1, progress=False).summary()
+    arms, task = challenge.ForecastArms(course), course.settings.open
+    table = mvb.compare(agents, arms=arms, horizon=task.horizon, runs=200, n_jobs=1, progress=False).summary()
     mvts = table.set_index("agent").loc["mvts"]
-    assert (100 * (table["mean"] - 4 * table["standard_error"]) / mvts["mean"] > challenge.NO_MARKS).all(), table
+    assert (100 * (table["mean"] - 4 * table["standard_error"]) / mvts["mean"] > task.no_marks).all(), table
 
     # The grader's own baseline is that same MVTS, on as many other episodes.
-    baseline = challenge.pseudo_regret(COURSE, challenge.paper_mvts(COURSE))
+    baseline = challenge.baseline(course).mean()
     assert baseline == pytest.approx(mvts["mean"], abs=4 * 2**0.5 * mvts["standard_error"])
 
 
@@ -152,7 +171,8 @@ def test_a_solution_passes_its_own_course_and_not_another(course, tmp_path):
     kit.write(tmp_path / "kit", course)
     student = Trusted(runpy.run_path(tmp_path / "kit/instructor/solution.py"))
     assert [mark_task(task, student, course).score for task in TASKS] == [15, 15, 20, 30, 20]
-    assert [mark_task(TASKS[place], student, COURSE).score for place in (0, 1, 2, 4)] == [0] * 4
+    other = Course.of_secret(COURSE.secret, course.settings)
+    assert [mark_task(TASKS[place], student, other).score for place in (0, 1, 2, 4)] == [0] * 4
 
 
 def test_the_chances_of_a_choice_match_a_simulation():

@@ -7,13 +7,14 @@ import numpy as np
 
 from mv_bandit_gym.course import formulas
 from mv_bandit_gym.course.formulas import Slip, Tally
-from mv_bandit_gym.course.process import Call, Student, build
+from mv_bandit_gym.course.student import Call, Student, build
 from mv_bandit_gym.course.variant import Course
-from mv_bandit_gym.course.verdicts import Verdict, diagnose
+from mv_bandit_gym.course.verdicts import TOLERANCE, Verdict, diagnose
 
-_TOLERANCE = 2e-5  # relative and absolute: enough for single precision
+_STEP_SLIPS = "old_deviation", "new_deviation"
 _VARIANCE_SLIPS = "paper", "deviation", "two_beta", "bessel"
 _SCORE_SLIPS = "rho_on_variance", "plus_variance", "mean_only"
+_FEE_SLIPS = "no_fee", "first_pull_fee", "switch_fee", "idle_fee"
 _BONUS_SLIPS = "no_bonus", "minus_bonus", "log10", "late_clock"
 
 
@@ -24,7 +25,7 @@ def _compare(answers: np.ndarray, cases: list[Any], formula: Callable[..., Any],
         return np.array([formula(case, slip) for case in cases]).reshape(answers.shape)
 
     def right(slip: Slip) -> np.ndarray:
-        return np.isclose(answers, expected(slip), _TOLERANCE, _TOLERANCE).all(axis=1)
+        return np.isclose(answers, expected(slip), TOLERANCE, TOLERANCE).all(axis=1)
 
     def symptom() -> str:
         first = right(None).argmin()
@@ -61,13 +62,13 @@ def running(query: str, student: Student, course: Course) -> Verdict:
         cases = [case | {"rho": rho} for case, rho in zip(cases, [2.0, 0.5, 3.0, 0.0, 1.0, 10.0, 0.2], strict=True)]
 
     def formula(case: dict[str, Any], slip: Slip) -> float:
-        _, mean, variance = formulas.statistics(course, Tally.of(case["rewards"]), slip)
+        _, mean, variance = formulas.statistics(course, formulas.tally_of(course, case["rewards"], slip), slip)
         if "rho" in case:
             return formulas.mean_variance(mean, variance, case["rho"], slip)
         return mean if query == "mean" else variance
 
     answers = student.numbers(_fed(cases, "RunningStats", "add", query), query)
-    return _compare(answers, cases, formula, _VARIANCE_SLIPS + _SCORE_SLIPS)
+    return _compare(answers, cases, formula, _VARIANCE_SLIPS + _STEP_SLIPS + _SCORE_SLIPS)
 
 
 def regret(name: str, student: Student, course: Course) -> Verdict:
@@ -84,7 +85,7 @@ def regret(name: str, student: Student, course: Course) -> Verdict:
         return formulas.regrets(course, {"rewards": [0, 0]} | case, slip)[pseudo]
 
     answers = student.numbers([(None, name, list(case.values())) for case in given], name)
-    slips = "no_fee", "first_pull_fee", "per_step", "pairs_once", "no_mixing", "deviation", *_SCORE_SLIPS
+    slips = *_FEE_SLIPS, "per_step", "pairs_once", "no_mixing", "deviation", *_SCORE_SLIPS
     return _compare(answers, given, formula, slips)
 
 
@@ -126,7 +127,7 @@ def lcb_choices(student: Student, course: Course) -> Verdict:
     def right(slip: Slip) -> np.ndarray:
         values = indices(slip)
         chosen = np.take_along_axis(values, arms[..., None], axis=2)[..., 0]
-        return np.isclose(chosen, values.max(axis=2), _TOLERANCE, _TOLERANCE)
+        return np.isclose(chosen, values.max(axis=2), TOLERANCE, TOLERANCE)
 
     def symptom() -> str:
         step, game = np.argwhere(~right(None))[0]
@@ -144,6 +145,6 @@ def posterior(columns: slice, student: Student, course: Course) -> Verdict:
     answers = student.numbers(_fed(cases, "Posterior", "update", "parameters"), "parameters", 4)
 
     def formula(case: dict[str, Any], slip: Slip) -> Any:
-        return formulas.posterior(course, Tally.of(case["rewards"]), slip)[columns]
+        return formulas.posterior(course, formulas.tally_of(course, case["rewards"], slip), slip)[columns]
 
-    return _compare(answers[:, columns], cases, formula, ("paper", "no_half"))
+    return _compare(answers[:, columns], cases, formula, ("paper", "no_half", *_STEP_SLIPS))

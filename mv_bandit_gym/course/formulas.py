@@ -18,10 +18,14 @@ HINTS = {
     "deviation": "you use a standard deviation where the formula has a variance.",
     "two_beta": "you use a sum of squares, such as the slides' 2β, for a variance. It grows with every pull.",
     "bessel": "you divide by the count less one, as a sample variance does. Divide by the count.",
+    "old_deviation": "you add d·d to S, where d is the reward less the old mean. Add d·(reward − the new mean).",
+    "new_deviation": "you add (reward − the new mean)² to S. One of the two factors takes the old mean.",
     "rho_on_variance": "ρ is on the wrong term. It multiplies the mean, not the variance.",
     "plus_variance": "you add the variance. It is a cost: subtract it.",
     "mean_only": "you ignore the variance, and go by the mean alone.",
-    "no_fee": "you leave out this course's fee for each switch.",
+    "no_fee": "you leave out this course's fee.",
+    "switch_fee": "you charge for each switch. The fee is paid once for each arm that is played.",
+    "idle_fee": "you charge for arms that were never played.",
     "first_pull_fee": "you charge a fee for the first pull, which is no switch.",
     "per_step": "you give the regret of one step. It is a total over all n steps.",
     "pairs_once": "you count each pair of arms once. The double sum has both (i, j) and (j, i).",
@@ -39,6 +43,17 @@ HINTS = {
     "fixed_theta": "there is no exploration of the mean: θ is the estimate μ and not a draw.",
     "fixed_tau": "there is no exploration of the variance: τ is the estimate α/β and not a draw.",
     "greedy": "there is no exploration: you play the best estimate, and draw nothing.",
+    "old_agent": "you keep one agent across episodes, so it starts with what it learned before. Make a new one.",
+    "old_flags": "you keep `terminated` across episodes, so the later ones end before they begin. Clear it at reset.",
+    "old_curve": "you keep one list across episodes. Start a new one for each, and average them step by step.",
+    "old_sums": "you keep the count or the mean across episodes. Start them again in `reset`, and keep them in `self`.",
+    "no_update": "the agent never learns: call its `update` after each step.",
+    "realised": "you record info['regret']. The curve is of info['pseudo_regret'].",
+    "summed": "you add up info['pseudo_regret'], which is a running total already.",
+    "last_episode": "you return the last episode's curve. Average over all of them.",
+    "no_average": "you add up the episodes' curves. Divide by their number.",
+    "no_scale": "you leave out this course's scale c.",
+    "level": "you pay the mean-variance so far. Pay this step's share: the growth of t times it.",
 }
 
 
@@ -52,6 +67,22 @@ class Tally(NamedTuple):
     @classmethod
     def of(cls, rewards: Any) -> "Tally":
         return cls(len(rewards), np.sum(rewards), np.sum(np.square(rewards)))
+
+
+def tally_of(course: Course, rewards: list[float], slip: Slip) -> Tally:
+    """The tally that gives a student's S, if their slip is in the step that adds one reward to it."""
+    tally = Tally.of(rewards)
+    if slip not in ("old_deviation", "new_deviation"):
+        return tally
+    excess = growth(rewards, slip, course.kappa0, course.mu0) - growth(rewards, None, course.kappa0, course.mu0)
+    return tally._replace(total_of_squares=tally.total_of_squares + excess.sum())
+
+
+def growth(rewards: list[float], slip: Slip, kappa0: int = 0, mu0: float = 0) -> np.ndarray:
+    """What each reward adds to S, after κ₀ imaginary rewards with mean μ₀."""
+    means = np.cumsum([kappa0 * mu0, *rewards]) / np.maximum(kappa0 + np.arange(len(rewards) + 1), 1)
+    old, new = rewards - means[:-1], rewards - means[1:]
+    return old**2 if slip == "old_deviation" else new**2 if slip == "new_deviation" else old * new
 
 
 def _pooled(course: Course, tally: Tally, slip: Slip) -> tuple[Any, Any, Any]:
@@ -83,9 +114,16 @@ def regrets(course: Course, case: dict[str, Any], slip: Slip = None) -> tuple[fl
     spread = rewards.std() if slip == "deviation" else rewards.var(ddof=int(slip == "bessel"))
     shortfall = len(arms) * (values.max() - mean_variance(rewards.mean(), spread, case["rho"], slip))
     mixing = {"pairs_once": 1, "no_mixing": 0}.get(slip or "", 2) * len(arms) * means[arms].var()
-    fees = 0 if slip == "no_fee" else course.fee * (np.count_nonzero(np.diff(arms)) + (slip == "first_pull_fee"))
+    fees = 0 if slip == "no_fee" else course.fee * _charges(course, arms, len(means), slip)
     steps = len(arms) if slip == "per_step" else 1
     return (shortfall + fees) / steps, ((values.max() - values[arms]).sum() + mixing + fees) / steps
+
+
+def _charges(course: Course, arms: np.ndarray, n_arms: int, slip: Slip) -> int:
+    """How many times a history pays the fee."""
+    if course.settings.fee_for == "switch" or slip == "switch_fee":
+        return int(np.count_nonzero(np.diff(arms))) + (slip == "first_pull_fee")
+    return n_arms if slip == "idle_fee" else len(set(arms))
 
 
 def index(course: Course, kappa: Any, mean: Any, variance: Any, t: Any, rho: Any, slip: Slip = None) -> Any:
@@ -103,3 +141,11 @@ def posterior(course: Course, tally: Tally, slip: Slip = None) -> tuple[Any, Any
         return mu, kappa + 1, (1 + tally.pulls) / 2, (1 + squares) / 2
     half = 1 if slip == "no_half" else 0.5
     return mu, kappa, course.alpha0 + half * tally.pulls, course.beta0 + half * squares
+
+
+def payments(course: Course, rewards: list[float], rho: float, slip: Slip = None) -> np.ndarray:
+    """What the wrapper pays for each raw reward of an episode."""
+    paid = mean_variance(np.array(rewards), growth(rewards, slip), rho, slip)
+    if slip == "level":
+        paid = paid.cumsum() / np.arange(1, len(paid) + 1)
+    return paid if slip == "no_scale" else course.scale * paid

@@ -9,7 +9,9 @@ from mv_bandit_gym.course.variant import Course
 
 def main(root: str, user: str | None = None) -> None:
     course = Course.load(Path(root, "source", "secret.json"))
-    grade(Path(root, "submission"), course, user).write_json(Path(root, "results", "results.json"))
+    report = grade(Path(root, "submission"), course, user)
+    report.write_json(Path(root, "results", "results.json"))
+    print(report.flag, end="")  # Gradescope shows this to the staff alone
 
 
 if __name__ == "__main__":

@@ -1,133 +1,102 @@
-"""Grading one submission, and the report of it."""
+"""Grading one submission."""
 
-import json
-from dataclasses import dataclass
+from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
-from mv_bandit_gym import files
 from mv_bandit_gym.course import submissions
-from mv_bandit_gym.course.process import Fault, Student, Unwritten
-from mv_bandit_gym.course.tasks import TASKS, TOTAL, Task
+from mv_bandit_gym.course.process import PATIENCE, Fault, Stalled
+from mv_bandit_gym.course.report import Mark, Report, printable
+from mv_bandit_gym.course.settings import DEFAULT
+from mv_bandit_gym.course.student import Student, Unwritten
+from mv_bandit_gym.course.submissions import Work
+from mv_bandit_gym.course.tasks import Part, Task, tasks_of
 from mv_bandit_gym.course.variant import DEMONSTRATION, Course
 from mv_bandit_gym.course.verdicts import Verdict
 
-LEADERBOARD = "Regret (% of MVTS)"
-
-
-@dataclass
-class Mark:
-    """The result of one task."""
-
-    task: Task
-    score: float
-    feedback: list[str]
-    leaderboard: float | None = None
-
-
-@dataclass
-class Report:
-    course: Course
-    marks: list[Mark]
-    notes: list[str]
-
-    @classmethod
-    def zero(cls, course: Course, reason: str) -> "Report":
-        return cls(course, [Mark(task, 0, [reason]) for task in TASKS], [])
-
-    @property
-    def score(self) -> float:
-        return round(sum(mark.score for mark in self.marks), 1)
-
-    @property
-    def leaderboard(self) -> float | None:
-        return self.marks[-1].leaderboard
-
-    @property
-    def heading(self) -> str:
-        return "\n".join([f"Graded for {self.course.title}.", *self.notes])
-
-    def text(self) -> str:
-        lines = [self.heading]
-        for number, mark in enumerate(self.marks, 1):
-            lines += ["", f"Task {number}, {mark.task.name}: {mark.score:g} / {mark.task.marks}"]
-            lines += [f"  {line}" for line in mark.feedback]
-        return "\n".join([*lines, "", f"Total: {self.score:g} / {TOTAL}"])
-
-    def row(self) -> dict[str, Any]:
-        """The report as a line of a class's table."""
-        scores = {f"task_{number}": mark.score for number, mark in enumerate(self.marks, 1)}
-        rest = {"leaderboard": self.leaderboard, "graded_for": self.course.title, "feedback": self.text()}
-        return {"total": self.score} | scores | rest
-
-    def write_json(self, path: files.PathLike) -> None:
-        """Write it in Gradescope's format."""
-        tests = [
-            {
-                "number": str(number),
-                "name": mark.task.name,
-                "score": mark.score,
-                "max_score": mark.task.marks,
-                "output": "\n".join(mark.feedback),
-            }
-            for number, mark in enumerate(self.marks, 1)
-        ]
-        entry = {"name": LEADERBOARD, "value": self.leaderboard, "order": "asc"}
-        document = {
-            "score": self.score,
-            "output": self.heading,
-            "tests": tests,
-            "leaderboard": [] if self.leaderboard is None else [entry],
-        }
-        with files.atomic(path) as file:
-            file.write(json.dumps(document, indent=1, allow_nan=False).encode() + b"\n")
+_STALLED = (
+    "Your code was within its CPU time, but gave no answer in two tries. Either it sleeps or waits for something, or "
+    "the machine is overloaded. Try again, and tell your instructor if this repeats."
+)
 
 
 def grade(path: Path, course: Course | None = None, user: str | None = None) -> Report:
     """Grade a file or a student's folder. With no course, this is the self-check of the one that the file names."""
-    try:
-        source, notes = submissions.read(path)
-    except (Fault, OSError) as error:
-        return Report.zero(course or Course(DEMONSTRATION), printable(str(error)))
-    code = submissions.code_in(source)
-    if course is None and code == DEMONSTRATION:
-        notes.append("The file lacks the starter's COURSE line, so these are not your handout's constants: restore it.")
-    elif course is not None and code not in (course.code, DEMONSTRATION):
-        notes.append(f"The file's COURSE line names another course, {code}.")
-    course = course or Course(code)
+    work = submissions.read(path)
+    return grade_work(work, course or public_course(work, path if path.is_dir() else path.parent), user)
 
-    student = Student(source, user)
+
+def public_course(work: Work, folder: Path) -> Course:
+    return Course.named(work.label or f"{DEMONSTRATION}-{DEFAULT.digest}", folder)
+
+
+def grade_work(work: Work, course: Course, user: str | None = None) -> Report:
+    if work.source is None:
+        return Report.zero(course, " ".join(work.notes))
+    notes = list(work.notes)
+    if course.code == DEMONSTRATION:
+        notes.append("The file lacks the starter's COURSE line, so these are not your handout's constants: restore it.")
+    elif work.label and not work.label.startswith(course.code):
+        notes.append(f"The file's COURSE line names another course, {work.label}.")
+
+    student = Student(work.source, user, gymnasium=course.settings.has("loop", "wrapper"))
     try:
-        marks = [mark_task(task, student, course) for task in TASKS]
+        marks = [mark_task(task, student, course) for task in tasks_of(course.settings)]
     finally:
         student.stop()
     notes += [f"Skipped while loading: {reason}" for reason in student.skipped]
-    return Report(course, marks, [printable(note) for note in notes])
+    return Report(course, marks, notes + _name_common_causes(marks, student))
 
 
 def mark_task(task: Task, student: Student, course: Course) -> Mark:
-    """A wrong or unwritten part loses its own marks. A fault loses the task's."""
-    try:
-        student.begin(task.seconds)
-    except Fault as fault:
-        student.stop()
-        return Mark(task, 0, [printable(str(fault))])
+    """A wrong or unwritten part loses its own marks, and a fault the task's. A stall gets a second, longer try."""
+    for patience in PATIENCE:
+        try:
+            student.begin(task.seconds, patience)
+            return _mark_parts(task, student, course)
+        except Fault as fault:
+            student.stop()
+            return Mark(task, 0, [printable(str(fault))])
+        except Stalled:
+            student.stop()
+    return Mark(task, 0, [_STALLED], stalled=True)
+
+
+def _mark_parts(task: Task, student: Student, course: Course) -> Mark:
     mark = Mark(task, 0, [])
-    for part in task.parts:
+    for place, part in enumerate(task.parts):
         try:
             verdict = part.check(student, course)
+            if verdict.share < 1:
+                mark.wrong.append(place)
         except Unwritten as gap:
             verdict = Verdict(0, printable(str(gap)))
         except Fault as fault:
-            student.stop()
-            return Mark(task, 0, [printable(f"{part.name} failed, so this task gets no marks. {fault}")])
+            raise Fault(f"{part.name} failed, so this task gets no marks. {fault}") from None
         score = round(verdict.share * part.marks, 1)
-        mark.score += score
-        mark.feedback.append(f"{part.name}: {score:g} / {part.marks}. {verdict.text}")
+        mark.score = round(mark.score + score, 1)
+        mark.feedback.append(f"{part.name}: {score:g} / {part.marks:g}. {verdict.text}")
         mark.leaderboard = verdict.leaderboard
     return mark
 
 
-def printable(text: str) -> str:
-    """A student's words or file name, without anything that could steer a terminal or fail to be written."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+def _name_common_causes(marks: list[Mark], student: Student) -> list[str]:
+    """Point each wrong part's feedback to the wrong part that it builds on. Returns a note for each such cause."""
+    wrong = {mark.task.parts[place].name: mark.task.parts[place] for mark in marks for place in mark.wrong}
+    titles = {part.name: f"{part.name} in Task {k}" for k, mark in enumerate(marks, 1) for part in mark.task.parts}
+
+    def root(part: Part) -> Part:
+        bases = [wrong[name] for name in part.builds_on if name in wrong]
+        return next((root(base) for base in bases if student.uses(part.owner, base.owner)), part)
+
+    effects: dict[str, list[Part]] = defaultdict(list)
+    for mark in marks:
+        for place in mark.wrong:
+            part = mark.task.parts[place]
+            if (cause := root(part)) is not part:
+                mark.feedback[place] += f" This builds on {titles[cause.name]}, which is wrong: fix that first."
+                effects[cause.name].append(part)
+    return [
+        f"Start with {titles[name]}. One mistake there may explain all {sum(p.marks for p in [wrong[name], *parts]):g} "
+        f"marks lost on it and on {', '.join(part.name for part in parts)}."
+        for name, parts in effects.items()
+    ]

@@ -3,6 +3,7 @@
 Each uses a bound that holds at every sample size, and fails a correct answer with a chance of at most FALSE_ALARM.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import special
 
 from mv_bandit_gym.course import formulas
 from mv_bandit_gym.course.formulas import Slip, Tally
-from mv_bandit_gym.course.process import Call, Student, build
+from mv_bandit_gym.course.student import Call, Student, build
 from mv_bandit_gym.course.variant import Course
 from mv_bandit_gym.course.verdicts import Verdict, diagnose
 
@@ -82,6 +83,7 @@ def chances(course: Course, tally: Tally, rho: np.ndarray, slip: Slip, points: i
     return special.ndtr(lead / np.sqrt(spread[:, 1, :, None] + spread[:, 0, None, :] + 1e-18)).mean(axis=(1, 2))
 
 
+@lru_cache(1)  # a class shares them
 def telling_histories(course: Course) -> tuple[list[Any], Tally, np.ndarray]:
     """Each arm's rewards, their tally and ρ, for the few histories of many that best tell every slip from MVTS."""
     rng = course.rng("choices")

@@ -1,62 +1,134 @@
-"""Finding students' work among the files that they hand in."""
+"""Finding one student's work among the files that they hand in: a Python file or a notebook, zipped or not."""
 
+import io
+import json
 import re
-from pathlib import Path
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-from mv_bandit_gym.course.process import Fault
-from mv_bandit_gym.course.variant import DEMONSTRATION
+from mv_bandit_gym.course import uploads
+from mv_bandit_gym.course.uploads import UNREADABLE, Upload
 
-LARGEST = 2**20  # bytes
+LARGEST = 2**20  # bytes of code
+LARGEST_UPLOAD = 100 * 2**20  # of a zip, or a notebook with its pictures
+MOST_FILES = 500  # that hold code
+KINDS = ".py", ".ipynb", ".zip"
 _DEFINES_A_TASK = re.compile(
-    rb"\b(class|def) +(RunningStats|regret|pseudo_regret|lcb_index|MVLCB|Posterior|MVTS|Challenger)\b"
+    rb"\b(class|def) +(RunningStats|regret|pseudo_regret|lcb_index|MVLCB|Posterior|MVTS|regret_curve"
+    rb"|MeanVarianceReward|Challenger)\b"
 )
+_USUAL_NAME = re.compile(r"submission(-\d+| ?\(\d+\))?\.(py|ipynb)", re.IGNORECASE)  # as Canvas or a browser numbers it
 
 
-def _is_clutter(path: Path) -> bool:
-    """What an editor, a virtual environment or an archiver leaves behind."""
-    return path.name.startswith(".") or path.name in ("__MACOSX", "__pycache__", "site-packages")
+class Work(NamedTuple):
+    """The code to grade, and notes on how it was chosen. If there is none, the notes say why."""
+
+    source: bytes | None
+    notes: list[str]
+
+    @property
+    def label(self) -> str | None:
+        """What the starter's COURSE line holds. It is read as text, and the file is not run."""
+        found = re.search(rb"""\bCOURSE *= *["']([0-9a-f]{8}(-[0-9a-f]{6})?)["']""", self.source or b"")
+        return found[1].decode() if found else None
 
 
-def _is_python(path: Path) -> bool:
-    # Windows hides the .txt that Notepad adds. A link could point at the instructor's solution.
-    return path.name.lower().endswith((".py", ".py.txt")) and path.is_file() and not path.is_symlink()
+class _Candidate(NamedTuple):
+    path: PurePosixPath
+    source: bytes
+    notes: list[str]
 
 
-def in_class(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The submissions in a folder, each a Python file or a student's own folder, and the files that are neither."""
-    entries = sorted(path for path in folder.iterdir() if not _is_clutter(path))
-    found = [path for path in entries if path.is_dir() or _is_python(path)]
-    return found, [path for path in entries if path not in found]
+# Of several files, each rule in turn keeps those that meet it, unless none does.
+_PREFERENCES: list[Callable[[_Candidate], object]] = [
+    lambda file: _DEFINES_A_TASK.search(file.source),
+    lambda file: re.search(rb"\breturn\b", file.source),  # the untouched starter has none
+    lambda file: file.path.suffix.lower() != ".ipynb",
+    lambda file: _USUAL_NAME.fullmatch(file.path.name),
+    lambda file: file.path.name.lower() == "submission.py",
+]
 
 
-def read(path: Path) -> tuple[bytes, list[str]]:
-    """The source to grade from a file or a student's folder, and any notes on the choice."""
-    if not path.is_dir():
-        if path.suffix.lower() == ".ipynb":
-            raise Fault(f"{path.name} is a notebook: hand in your code as submission.py.")
-        if len(source := _head(path)) > LARGEST:
-            raise Fault(f"{path.name} is larger than {LARGEST // 2**20} MB: hand in your code alone.")
-        return source, []
-
-    names = [each.relative_to(path) for each in sorted(path.rglob("*")) if _is_python(each)]
-    names = [name for name in names if not any(map(_is_clutter, [name, *name.parents]))]
-    names = [name for name in names if _DEFINES_A_TASK.search(_head(path / name))] or names
-    usual = [name for name in names if name.name.lower() == "submission.py"]
-    listed = ", ".join(name.as_posix() for name in names[:10])
-    if not names:
-        raise Fault("There is no Python file: hand in submission.py.")
-    if len(usual or names) > 1:
-        raise Fault(f"Several files could be the submission ({listed}): hand in one, named submission.py.")
-    (chosen,) = usual or names
-    return read(path / chosen)[0], [f"Of {listed}, only {chosen.as_posix()} was graded."] * (len(names) > 1)
+def read(path: Path) -> Work:
+    """The work in a file or a student's folder. A file that is named outright is code, whatever its suffix."""
+    if path.is_dir():
+        return choose(uploads.in_folder(path))
+    upload = uploads.of_file(path, path.name)
+    return choose([upload if upload.kind in KINDS else uploads.of_file(path, f"{path.name}.py")])
 
 
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(LARGEST + 1)
+def choose(handed_in: list[Upload]) -> Work:
+    notes: list[str] = []
+    files = list(islice(_candidates(handed_in, notes), MOST_FILES + 1))
+    if len(files) > MOST_FILES:
+        return Work(None, [f"There are over {MOST_FILES} files of code: hand in submission.py alone."])
+    if not files:
+        among = f" among {_listed(handed_in)}" if handed_in and not notes else ""
+        return Work(None, [*notes, f"There is no Python file or notebook{among}: hand in submission.py."])
+    rivals = [file for file in files if _DEFINES_A_TASK.search(file.source)] or files
+    for prefers in _PREFERENCES:
+        files = [file for file in files if prefers(file)] or files
+    chosen = files[0]
+    if any(file.source != chosen.source for file in files):
+        return Work(None, [f"Several files could be the submission ({_listed(files)}): hand in one, submission.py."])
+    if len(chosen.source) > LARGEST:
+        return Work(None, [f"{chosen.path.name} is larger than {LARGEST // 2**20} MB: hand in your code alone."])
+    if len(rivals) > 1:
+        notes.append(f"Of {_listed(rivals)}, only {chosen.path} was graded.")
+    return Work(chosen.source, notes + chosen.notes)
 
 
-def code_in(source: bytes) -> str:
-    """The course's code, from the line that the starter has. It is read as text, and the file is not run."""
-    found = re.search(rb"""\bCOURSE *= *["']([0-9a-f]{8})["']""", source)
-    return found[1].decode() if found else DEMONSTRATION
+def _listed(files: list[Upload] | list[_Candidate]) -> str:
+    return ", ".join(str(file.path) for file in files[:10])
+
+
+def _candidates(handed_in: list[Upload], notes: list[str], depth: int = 0) -> Iterator[_Candidate]:
+    """The code in each file that has some. A file that cannot be read gets a line in `notes`."""
+    for upload in handed_in:
+        try:
+            if upload.kind == ".py":
+                yield _Candidate(upload.path, upload.head(LARGEST), [])
+            elif upload.kind == ".ipynb":
+                yield _notebook(upload)
+            elif upload.kind == ".zip" and depth < 2:
+                with zipfile.ZipFile(io.BytesIO(_whole(upload))) as archive:
+                    yield from _candidates(uploads.under(upload.path, uploads.in_zip(archive)), notes, depth + 1)
+        except UNREADABLE as error:
+            notes.append(f"{upload.path} could not be read ({str(error)[:200]}).")
+
+
+def _whole(upload: Upload) -> bytes:
+    if len(data := upload.head(LARGEST_UPLOAD)) > LARGEST_UPLOAD:
+        raise ValueError(f"it is larger than {LARGEST_UPLOAD // 2**20} MB")
+    return data
+
+
+def _notebook(upload: Upload) -> _Candidate:
+    """Its code cells, end to end."""
+    data = _whole(upload)
+    try:
+        cells = ["".join(cell["source"]) for cell in json.loads(data)["cells"] if cell["cell_type"] == "code"]
+    except (ValueError, LookupError, TypeError):
+        raise ValueError("it is damaged, or is not a notebook") from None
+    kept, notes = [], [f"{upload.path} was graded as one file: its lines are counted through all its code cells."]
+    for number, cell in enumerate(cells, 1):
+        if _syntax_error(cell):
+            cell = re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", cell)  # IPython's own commands
+        if error := _syntax_error(cell):
+            notes.append(f"Code cell {number} was left out: {error}.")
+            cell = "\n" * cell.count("\n")
+        kept.append(cell)
+    return _Candidate(upload.path, "\n".join(kept).encode(), notes[:6])
+
+
+def _syntax_error(cell: str) -> str | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(cell[:LARGEST], "cell", "exec", dont_inherit=True)  # which runs none of it
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return str(error).replace("(cell, ", "(") or "it is too complex"
+    return None

@@ -4,57 +4,88 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from mv_bandit_gym.course import challenge, exact, sampled
-from mv_bandit_gym.course.process import Student
+import numpy as np
+
+from mv_bandit_gym.course import challenge, exact, interaction, sampled
+from mv_bandit_gym.course.settings import Choice, Settings
+from mv_bandit_gym.course.student import Student
 from mv_bandit_gym.course.variant import Course
 from mv_bandit_gym.course.verdicts import Verdict
 
 
 class Part(NamedTuple):
     name: str
-    marks: int
+    marks: float
     check: Callable[[Student, Course], Verdict]
+    builds_on: tuple[str, ...] = ()  # the parts whose mistakes it takes over, if the student's code uses them
+
+    @property
+    def owner(self) -> str:
+        """The class or function that it checks."""
+        return self.name.partition(".")[0]
 
 
 class Task(NamedTuple):
+    key: str
     name: str
-    seconds: float  # of CPU time. They add up to under 30 s.
+    marks: int
+    seconds: float  # of CPU time
     parts: list[Part]
 
-    @property
-    def marks(self) -> int:
-        return sum(part.marks for part in self.parts)
 
+_MEAN, _VARIANCE = "RunningStats.mean", "RunningStats.variance"
+_LOCATION, _SPREAD = "Posterior.parameters (μ, κ)", "Posterior.parameters (α, β)"
 
-TASKS = [
-    Task(
+# Each task's name and parts. The parts' marks here are only their proportions of the task's.
+_TASKS: dict[str, tuple[str, list[Part]]] = {
+    "statistics": (
         "Running statistics",
-        2,
         [
-            Part("RunningStats.mean", 4, partial(exact.running, "mean")),
-            Part("RunningStats.variance", 6, partial(exact.running, "variance")),
-            Part("RunningStats.mean_variance", 5, partial(exact.running, "mean_variance")),
+            Part(_MEAN, 4, partial(exact.running, "mean")),
+            Part(_VARIANCE, 6, partial(exact.running, "variance"), (_MEAN,)),
+            Part("RunningStats.mean_variance", 5, partial(exact.running, "mean_variance"), (_MEAN, _VARIANCE)),
         ],
     ),
-    Task(
+    "regret": (
         "Regret",
-        2,
         [
             Part("regret", 7, partial(exact.regret, "regret")),
             Part("pseudo_regret", 8, partial(exact.regret, "pseudo_regret")),
         ],
     ),
-    Task("MV-LCB", 2, [Part("lcb_index", 7, exact.lcb_index), Part("MVLCB", 13, exact.lcb_choices)]),
-    Task(
+    "lcb": (
+        "MV-LCB",
+        [Part("lcb_index", 7, exact.lcb_index), Part("MVLCB", 13, exact.lcb_choices, (_MEAN, _VARIANCE, "lcb_index"))],
+    ),
+    "mvts": (
         "The posterior and MVTS",
-        12,
         [
-            Part("Posterior.parameters (μ, κ)", 4, partial(exact.posterior, slice(0, 2))),
-            Part("Posterior.parameters (α, β)", 6, partial(exact.posterior, slice(2, 4))),
-            Part("Posterior.sample", 8, sampled.posterior_draws),
-            Part("MVTS", 12, sampled.mvts_choices),
+            Part(_LOCATION, 4, partial(exact.posterior, slice(0, 2)), (_MEAN,)),
+            Part(_SPREAD, 6, partial(exact.posterior, slice(2, 4)), (_MEAN, _VARIANCE, _LOCATION)),
+            Part("Posterior.sample", 8, sampled.posterior_draws, (_LOCATION, _SPREAD)),
+            Part("MVTS", 12, sampled.mvts_choices, (_LOCATION, _SPREAD, "Posterior.sample")),
         ],
     ),
-    Task("Beat MVTS", 8, [Part("Challenger", 20, challenge.challenger)]),
-]
-TOTAL = sum(task.marks for task in TASKS)
+    "loop": ("The Gymnasium loop", [Part("regret_curve", 1, interaction.loop)]),
+    "wrapper": (
+        "A reward wrapper",
+        [
+            Part("MeanVarianceReward.step", 6, interaction.wrapper_step),
+            Part("MeanVarianceReward.reset", 4, interaction.wrapper_reset, ("MeanVarianceReward.step",)),
+        ],
+    ),
+    "open": ("Beat MVTS", [Part("Challenger", 1, challenge.challenger)]),
+}
+
+
+def tasks_of(settings: Settings) -> list[Task]:
+    return [_task(choice) for choice in settings.tasks]
+
+
+def _task(choice: Choice) -> Task:
+    name, parts = _TASKS[choice.key]
+    # Rounding the running total makes the parts add up. Under 10 marks, whole ones could leave a part with none.
+    ends = np.cumsum([0, *(part.marks for part in parts)])
+    marks = np.diff(np.round(ends * choice.marks / ends[-1], 0 if choice.marks >= 10 else 1)).round(1).tolist()
+    parts = [part._replace(marks=share) for part, share in zip(parts, marks, strict=True)]
+    return Task(choice.key, name, choice.marks, choice.seconds, parts)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from mv_bandit_gym.course.formulas import HINTS, Slip
 
+TOLERANCE = 2e-5  # relative and absolute: enough for single precision
+
 
 class Verdict(NamedTuple):
     share: float  # of the part's marks

@@ -1,7 +1,8 @@
 """The program that runs a student's code. It knows nothing of the course, and imports nothing of this package.
 
-Requests and replies are lines of JSON. The first request holds the source and the memory limit. A later one either
-starts a task's clock or is a list of calls:
+Requests and replies are lines of JSON. The first request holds the source, the memory limit and, if the course has
+tasks on Gymnasium, the text of `stand_in`. A later one starts a task's clock, or names a function of `stand_in` to
+`drive` the student's code with, or is a list of calls:
 
 - `[null, name, arguments]` calls a function;
 - `[target, name, arguments, keywords]` builds an object, and keeps it under the number `target`;
@@ -18,7 +19,10 @@ import os
 import random
 import signal
 import sys
+import threading
+import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from types import ModuleType
 from typing import Any
@@ -27,6 +31,7 @@ import numpy as np
 
 FILE = "<submission>"
 MODULE = "submission"  # not "__main__", so that the student's own block is left out
+OUT_OF_TIME = 27  # the exit status on Windows, which has no signal for it
 
 
 def main() -> None:
@@ -36,25 +41,54 @@ def main() -> None:
     for stream in 0, 1, 2:
         os.dup2(nowhere, stream)
 
+    def send(message: dict[str, Any]) -> None:
+        replies.write(json.dumps(message).encode() + b"\n")
+        replies.flush()
+
+    def ask(*question: Any) -> Any:
+        send({"question": question})
+        return json.loads(requests.readline())
+
     module = sys.modules[MODULE] = ModuleType(MODULE)
     objects: dict[int, Any] = {}
+    cpu = CpuLimit()
     for line in requests:
         request = json.loads(line)
-        reply: dict[str, Any]
         try:
-            if "seconds" in request and sys.platform != "win32":
-                signal.setitimer(signal.ITIMER_PROF, request["seconds"])  # its signal ends the process
+            if "seconds" in request:
+                cpu.allow(request["seconds"])
             if "source" in request:
                 limit(request["memory"])
-                reply = {"values": load(bytes.fromhex(request["source"]), module)}
+                source, stand_in = bytes.fromhex(request["source"]), hide_package(request["stand_in"], ask)
+                values = [load(source, module), mentions(source)]
+            elif "drive" in request:
+                values = [getattr(stand_in, request["drive"])(defined(module, request["name"]), *request["given"])]
             else:
-                reply = {"values": [perform(module, objects, *call) for call in request.get("calls", [])]}
+                values = [perform(module, objects, *call) for call in request.get("calls", [])]
+            send({"values": values})
         except NotImplementedError as error:
-            reply = {"unwritten": describe(error)}
+            send({"unwritten": describe(error)})
         except BaseException as error:
-            reply = {"fault": describe(error)}
-        replies.write(json.dumps(reply).encode() + b"\n")
-        replies.flush()
+            send({"fault": describe(error)})
+
+
+class CpuLimit:
+    """Ends this process once it has used the CPU time that it was last allowed."""
+
+    def __init__(self) -> None:
+        self.end = float("inf")
+        if sys.platform == "win32":
+            threading.Thread(target=self.watch, daemon=True).start()
+
+    def allow(self, seconds: float) -> None:
+        self.end = time.process_time() + seconds
+        if sys.platform != "win32":
+            signal.setitimer(signal.ITIMER_PROF, seconds)  # unlike a thread, this also stops a long call into C
+
+    def watch(self) -> None:
+        while time.process_time() < self.end:
+            time.sleep(0.05)
+        os._exit(OUT_OF_TIME)
 
 
 def limit(memory: int) -> None:
@@ -66,9 +100,18 @@ def limit(memory: int) -> None:
                 resource.setrlimit(kind, (most, most))
 
 
+def hide_package(stand_in: str | None, ask: Callable[..., Any]) -> Any:
+    """Make the package impossible to import, or put the stand-in under its name."""
+    package: Any = ModuleType("mv_bandit_gym") if stand_in else None
+    sys.modules["mv_bandit_gym"] = package
+    if stand_in:
+        exec(stand_in, vars(package))
+        package.install(package, ask)
+    return package
+
+
 def load(source: bytes, module: ModuleType) -> list[str]:
     """Run the file a statement at a time, so that a stray experiment does not cost the marks. Returns what failed."""
-    sys.modules["mv_bandit_gym"] = None  # type: ignore[assignment]
     random.seed(0)
     np.random.seed(0)  # noqa: NPY002
     module.__file__ = f"{MODULE}.py"
@@ -86,13 +129,26 @@ def load(source: bytes, module: ModuleType) -> list[str]:
     return failures[:5]
 
 
-def perform(module: ModuleType, objects: dict, target: int | None, name: str, given: list, keywords: Any = None) -> Any:
-    owner = module if target is None or keywords is not None else objects[target]
+def mentions(source: bytes) -> dict[str, list[str]]:
+    """The names that each class and function of the file uses."""
+    return {
+        statement.name: list({node.id for node in ast.walk(statement) if isinstance(node, ast.Name)})
+        for statement in ast.parse(source).body
+        if isinstance(statement, ast.ClassDef | ast.FunctionDef)
+    }
+
+
+def defined(owner: object, name: str) -> Any:
     if not hasattr(owner, name):
         raise NotImplementedError(f"There is no {name}.")
+    return getattr(owner, name)
+
+
+def perform(module: ModuleType, objects: dict, target: int | None, name: str, given: list, keywords: Any = None) -> Any:
+    owner = module if target is None or keywords is not None else objects[target]
     if keywords is None:
-        return plain(getattr(owner, name)(*given))
-    objects[target] = getattr(owner, name)(*given, **keywords)
+        return plain(defined(owner, name)(*given))
+    objects[target] = defined(owner, name)(*given, **keywords)
     return None
 
 

@@ -1,0 +1,128 @@
+"""A class's download, as Canvas or Moodle names it or with a plain file or folder for each student."""
+
+import re
+import zipfile
+from collections import defaultdict
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from mv_bandit_gym.course import submissions, uploads
+from mv_bandit_gym.course.submissions import KINDS, Work
+from mv_bandit_gym.course.uploads import UNREADABLE, Upload
+
+FEEDBACK = "-feedback"  # ends the name of the folder that we write, which is no student's
+_HANDED_OUT = "check.py", "explore.ipynb"
+
+# Moodle has a folder for each way of handing in or, if told not to, puts the file's own name after the same words.
+_MOODLE = re.compile(r"(?P<name>.+?)(_(?P<id>\d+))?_assignsubmission_[a-z0-9]+(_(?P<file>.*))?")
+# Canvas has the student's id and then the file's. Anonymous grading has no name, and an id that starts with "anon".
+_CANVAS = re.compile(
+    r"((?P<name>.+?)_)??((?P<late>LATE|late)_)?(?P<id>(?<=_)\d+|anon_[a-zA-Z0-9]+)_"
+    r"((?P<upload>\d+)_(?P<file>.+)|(text|link)\.html)"
+)
+
+
+class Entry(NamedTuple):
+    """One student's part of the download."""
+
+    name: str
+    id: str
+    late: bool | None  # None where the download does not say
+    work: Work
+
+
+def read(path: Path) -> tuple[list[Entry], list[str]]:
+    """Each student in a folder or a zip, and the names there that are no student's."""
+    if path.is_dir():
+        return _entries(_in_folder(path))
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _entries(_in_zip(archive))
+    except UNREADABLE as error:
+        raise ValueError(f"{path} could not be read as a zip ({error}): download it again.") from None
+
+
+Tops = dict[str, list[Upload]]  # each file or folder at the top of a download, with the files that it is or holds
+
+
+def _in_folder(folder: Path) -> Tops:
+    tops: Tops = {}
+    for path in sorted(folder.iterdir()):
+        if uploads.is_clutter(PurePosixPath(path.name)):
+            continue
+        if path.is_dir():
+            tops[path.name] = uploads.under(PurePosixPath(path.name), uploads.in_folder(path))
+        elif not path.is_symlink():
+            tops[path.name] = [uploads.of_file(path, path.name)]
+    return tops
+
+
+def _in_zip(archive: zipfile.ZipFile) -> Tops:
+    tops = _by_top(uploads.in_zip(archive))
+    if len(tops) == 1 and not _student_in(*tops):  # someone has zipped the class's folder
+        return _by_top(_inside(*tops.values()))
+    return tops
+
+
+def _by_top(files: list[Upload]) -> Tops:
+    tops: Tops = defaultdict(list)
+    for file in files:
+        tops[file.path.parts[0]].append(file)
+    return tops
+
+
+def _inside(files: list[Upload]) -> list[Upload]:
+    """The files without the folder that they are in, if they are in one."""
+    return [file._replace(path=PurePosixPath(*file.path.parts[1:] or file.path.parts)) for file in files]
+
+
+def _student_in(top: str) -> dict[str, str] | None:
+    match = _MOODLE.fullmatch(top) or _CANVAS.fullmatch(top)
+    return match.groupdict("") if match else None
+
+
+def _entries(tops: Tops) -> tuple[list[Entry], list[str]]:
+    # Unpacking a download often puts it in a folder of its own, with the zip left beside it.
+    holders = [top for top, files in tops.items() if any(_student_in(file.path.parts[0]) for file in _inside(files))]
+    if len(holders) == 1 and not any(map(_student_in, tops)):
+        held = _by_top(_inside(tops[holders[0]]))
+        if len({(student["name"], student["id"]) for top in held if (student := _student_in(top))}) > 1:
+            entries, others = _entries(held)
+            return entries, [top for top in tops if top not in holders] + others
+
+    from_a_platform = any(map(_student_in, tops))
+    handed_in: dict[tuple[str, str], list[Upload]] = defaultdict(list)
+    late: dict[tuple[str, str], bool] = {}
+    others = []
+    for top in sorted(tops, key=_upload_number):
+        files = tops[top]
+        is_folder = [file.path.parts for file in files] != [(top,)]
+        has_code = any(file.kind in KINDS for file in files) and top not in _HANDED_OUT
+        if student := _student_in(top):
+            key = student["name"] or student["id"], student["id"]
+            if "late" in student:
+                late[key] = late.get(key, False) or bool(student["late"])
+            if not is_folder and student["file"]:
+                files = [files[0]._replace(path=PurePosixPath(student["file"]))]
+        elif has_code or (is_folder and not from_a_platform and not top.endswith(FEEDBACK)):
+            key = top if is_folder else PurePosixPath(top.removesuffix(".txt")).stem, ""
+        else:
+            others.append(top)
+            continue
+        handed_in[key] += _inside(files)
+    keys = sorted(handed_in, key=lambda key: (key[0].casefold(), key))
+    return [_entry(*key, late.get(key), handed_in[key]) for key in keys], others
+
+
+def _entry(name: str, id: str, late: bool | None, files: list[Upload]) -> Entry:
+    if late is None:
+        return Entry(name, id, late, submissions.choose(files))
+    # Canvas numbers each new upload of a name: submission.py, submission-1.py, and so on. The last one counts.
+    latest = {re.sub(r"-\d+(?=\.\w+$)", "", str(file.path)): file for file in files}
+    work = submissions.choose(list(latest.values()))
+    replaced = [f"{file.path} was replaced by a later upload." for file in files if file not in latest.values()]
+    return Entry(name, id, late, work._replace(notes=replaced + work.notes))
+
+
+def _upload_number(top: str) -> int:
+    return int((_student_in(top) or {}).get("upload") or 0)

@@ -5,12 +5,13 @@ import sys
 
 import typer
 
-from mv_bandit_gym.cli import arms, compare, course, reproduce, train
+from mv_bandit_gym.cli import arms, compare, course, play, reproduce, train
 
 _UsageError: type[Exception] = typer.BadParameter.__mro__[1]  # Typer does not export it
 
 app = typer.Typer(
     help="Risk-aware bandits: compare agents, reproduce the paper, and more.",
+    context_settings={"help_option_names": ["-h", "--help"]},
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -18,6 +19,7 @@ app = typer.Typer(
 app.command()(compare.compare)
 app.command()(reproduce.reproduce)
 app.command()(arms.arms)
+app.command()(play.play)
 app.command()(course.assignment)
 app.command()(course.grade)
 app.command()(train.train)

@@ -2,17 +2,23 @@
 
 from mv_bandit_gym.agents.base import Agent
 from mv_bandit_gym.agents.bmvts import BMVTS
+from mv_bandit_gym.agents.catalogue import BY_NAME
+from mv_bandit_gym.agents.declarations import Within
 from mv_bandit_gym.agents.epsilon_greedy import EpsilonGreedy
 from mv_bandit_gym.agents.expexp import ExpExp
+from mv_bandit_gym.agents.greedy import Greedy
+from mv_bandit_gym.agents.loading import load
 from mv_bandit_gym.agents.mts import MTS
 from mv_bandit_gym.agents.mvimed import MVIMED
 from mv_bandit_gym.agents.mvlcb import MVLCB
 from mv_bandit_gym.agents.mvts import MVTS
 from mv_bandit_gym.agents.risk_neutral_ts import RiskNeutralTS
 from mv_bandit_gym.agents.sani_mvlcb import SaniMVLCB
-from mv_bandit_gym.agents.storage import load
+from mv_bandit_gym.agents.score import ScoreAgent
 from mv_bandit_gym.agents.uniform import Uniform
 from mv_bandit_gym.agents.vts import VTS
+from mv_bandit_gym.engine.draws import Draw
+from mv_bandit_gym.engine.records import Arm
 
 __all__ = [
     "BMVTS",
@@ -23,24 +29,15 @@ __all__ = [
     "MVTS",
     "VTS",
     "Agent",
+    "Arm",
+    "Draw",
     "EpsilonGreedy",
     "ExpExp",
+    "Greedy",
     "RiskNeutralTS",
     "SaniMVLCB",
+    "ScoreAgent",
     "Uniform",
+    "Within",
     "load",
 ]
-
-BY_NAME: dict[str, type[Agent]] = {
-    "mts": MTS,
-    "vts": VTS,
-    "mvts": MVTS,
-    "mv-lcb": MVLCB,
-    "mv-imed": MVIMED,
-    "mv-lcb-sani": SaniMVLCB,
-    "bmvts": BMVTS,
-    "expexp": ExpExp,
-    "epsilon-greedy": EpsilonGreedy,
-    "risk-neutral-ts": RiskNeutralTS,
-    "uniform": Uniform,
-}

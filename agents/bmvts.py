@@ -1,12 +1,11 @@
 """BMVTS: Thompson sampling for rewards of 0 and 1 (Zhu and Tan, 2020)."""
 
-from mv_bandit_gym.agents.thompson import BETA, Arm, Draw, ThompsonAgent
+from mv_bandit_gym.agents.score import Arm, Draw, ScoreAgent
 
 
-class BMVTS(ThompsonAgent):
+class BMVTS(ScoreAgent):
     """Samples each arm's chance p of paying 1, which gives both its mean p and its variance p(1 − p)."""
 
-    draws = BETA
     binary_rewards = True
 
     @staticmethod

@@ -1,30 +1,17 @@
 """ε-greedy, the textbook baseline."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated
 
-from mv_bandit_gym import checks
-from mv_bandit_gym.agents.index import ArmTable, Game, Generator, IndexAgent, Setting, any_of, highest
+from mv_bandit_gym.agents.greedy import Greedy
+from mv_bandit_gym.agents.score import Arm, Draw, Within
 
 
-class EpsilonGreedy(IndexAgent):
+class EpsilonGreedy(Greedy):
     """Plays a random arm with probability `epsilon`, and otherwise the best estimated mean-variance."""
 
-    keywords = ("epsilon",)
-    epsilon = Setting(lambda value: checks.real("epsilon", value, 0, 1))
-
-    def __init__(
-        self, n_arms: int, rho: float, *, horizon: int | None = None, seed: int | None = None, epsilon: float = 0.1
-    ) -> None:
-        super().__init__(n_arms, rho, horizon=horizon, seed=seed)
-        self.epsilon = epsilon
-
-    @property
-    def setting(self) -> float:
-        return self.epsilon
+    epsilon: Annotated[float, Within(0, 1)] = 0.1
 
     @staticmethod
-    def choose(arms: ArmTable, game: Game, rng: Generator, score: Any) -> int:
-        epsilon = game.setting
-        if rng.random() < epsilon:
-            return any_of(len(arms), rng)
-        return highest(arms, game, rng, score)
+    def choose(arms: Sequence[Arm], draw: Draw, epsilon: float) -> int | None:
+        return draw.integer(len(arms)) if draw.uniform() < epsilon else None

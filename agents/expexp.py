@@ -1,31 +1,32 @@
 """ExpExp: explore, then exploit (Sani, Lazaric and Munos, 2012)."""
 
+from collections.abc import Sequence
 from math import ceil
-from typing import Any
 
-from mv_bandit_gym.agents.index import ArmTable, Game, Generator, IndexAgent, fewest_pulls, highest
+from mv_bandit_gym.agents.greedy import Greedy
+from mv_bandit_gym.agents.score import Arm, Draw
 
 
-class ExpExp(IndexAgent):
+class ExpExp(Greedy):
     """Pulls each arm ⌈(horizon/14)^(2/3)⌉ times, then keeps to the best estimated mean-variance for good."""
 
-    def __init__(self, n_arms: int, rho: float, *, horizon: int | None = None, seed: int | None = None) -> None:
-        if horizon is None:
-            raise ValueError("horizon is None, but ExpExp sets its exploration by it: give a horizon, or use for_env.")
-        super().__init__(n_arms, rho, horizon=horizon, seed=seed)
+    class Memory:
+        committed: int = 0
 
-    @property
-    def setting(self) -> float:
-        return ceil((self.horizon / 14) ** (2 / 3))
+    def prepare(self) -> None:
+        if self.horizon is None:
+            raise ValueError("horizon is None, but ExpExp sets its exploration by it: give a horizon, or use for_env.")
 
     @staticmethod
-    def choose(arms: ArmTable, game: Game, rng: Generator, score: Any) -> int:
-        if game.committed:
-            return game.leader
-        arm = (game.leader + 1) % len(arms)  # take the arms in turn, from a random one in each lap
-        if arms[arm].pulls >= min(arms[game.leader].pulls, game.setting):
-            arm = fewest_pulls(arms, rng)
-        if arms[arm].pulls >= game.setting:
-            arm, game.committed = highest(arms, game, rng, score), True
-        game.leader = arm
-        return arm
+    def choose(arms: Sequence[Arm], memory: Memory, draw: Draw, last: int, horizon: int, n_arms: int) -> int | None:
+        if memory.committed:
+            return last
+        quota = ceil((horizon / 14) ** (2 / 3))
+        first = last + 1 if last >= 0 else draw.integer(len(arms))
+        for step in range(len(arms)):  # take the arms in turn
+            place = (first + step) % len(arms)
+            if arms[place].pulls + arms[place].pending < quota:
+                return place
+        # The scores pick the best arm. That is for good only once every arm has paid its quota.
+        memory.committed = len(arms) == n_arms and min([arm.pulls for arm in arms]) >= quota
+        return None

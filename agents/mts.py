@@ -1,16 +1,14 @@
 """MTS: Thompson sampling of each arm's mean (Zhu and Tan, 2020)."""
 
-from mv_bandit_gym.agents.thompson import NORMAL, Arm, Draw, ThompsonAgent
+from mv_bandit_gym.agents.score import Arm, Draw, ScoreAgent
 
 
-class MTS(ThompsonAgent):
+class MTS(ScoreAgent):
     """Samples the mean and trusts the estimated variance, so it suits a large ρ.
 
     The slides subtract 2β = 1 + S, which grows with every pull and drives the agent off each arm that it plays.
     The authors' program subtracts the variance S/T, and so do we.
     """
-
-    draws = NORMAL
 
     @staticmethod
     def score(arm: Arm, rho: float, draw: Draw) -> float:

@@ -1,17 +1,16 @@
 """What all the arms together say of each one: how MV-IMED finds the scale of the rewards."""
 
-from mv_bandit_gym.agents.engine.state import Arm, ArmTable
-from mv_bandit_gym.jit import inlined
+from collections.abc import Sequence
+
+from mv_bandit_gym.agents.score import Arm
 
 
-@inlined
 def shrunk_variance(arm: Arm, prior: float) -> float:
     """The sample variance S/(T − 1), as if there had been one more reward with the prior's variance."""
     return (arm.squares + prior) / arm.pulls
 
 
-@inlined
-def pooled(arms: ArmTable, rewards: int) -> tuple[float, float]:
+def pooled(arms: Sequence[Arm], rewards: int) -> tuple[float, float]:
     """The mean of all rewards, and a typical arm's variance, for which the spread of the means stands in at first."""
     origin = arms[0].mean  # measured from here, equal means have a spread of exactly 0
     middle = centre = between = typical = 0.0

@@ -1,13 +1,13 @@
 """Uniform play, the baseline that learns nothing."""
 
-from typing import Any
+from collections.abc import Sequence
 
-from mv_bandit_gym.agents.index import ArmTable, Game, Generator, IndexAgent, any_of
+from mv_bandit_gym.agents.score import Arm, Draw, ScoreAgent
 
 
-class Uniform(IndexAgent):
+class Uniform(ScoreAgent):
     """Plays each arm once, as all agents do, and then any arm with equal probability."""
 
     @staticmethod
-    def choose(arms: ArmTable, game: Game, rng: Generator, score: Any) -> int:
-        return any_of(len(arms), rng)
+    def choose(arms: Sequence[Arm], draw: Draw) -> int:
+        return draw.integer(len(arms))

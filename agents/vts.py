@@ -1,12 +1,10 @@
 """VTS: Thompson sampling of each arm's variance (Zhu and Tan, 2020)."""
 
-from mv_bandit_gym.agents.thompson import GAMMA, Arm, Draw, ThompsonAgent
+from mv_bandit_gym.agents.score import Arm, Draw, ScoreAgent
 
 
-class VTS(ThompsonAgent):
+class VTS(ScoreAgent):
     """Samples the precision and trusts the estimated mean, so it suits a small ρ."""
-
-    draws = GAMMA
 
     @staticmethod
     def score(arm: Arm, rho: float, draw: Draw) -> float:

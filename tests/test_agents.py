@@ -2,6 +2,7 @@ import copy
 import math
 import pickle
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -54,19 +55,24 @@ class Spy:
         return 0.25
 
 
+def first_arm(agent):
+    (pulls,), (mean,), (variance,) = agent.pulls, agent.means, agent.variances
+    return SimpleNamespace(pulls=pulls, mean=mean, variance=variance, squares=pulls * variance)
+
+
 def test_posteriors_and_scores_worked_by_hand():
     agent, spy = MVTS(1, 2), Spy()
     agent.update(0, [1, 2, 3])
-    arm = agent._arm_records[0]
+    arm = first_arm(agent)
     assert MVTS.score(arm, 2, spy) == 19.75
     assert (spy.normal_law, spy.gamma_law) == ((2, 0.25), (2, 1.5))
     assert MTS.score(arm, 2, spy) == pytest.approx(20 - 2 / 3)
     assert BY_NAME["vts"].score(arm, 2, spy) == 3.75
-    assert BY_NAME["risk-neutral-ts"].score(arm, 2, spy) == 10
+    assert BY_NAME["risk-neutral-ts"].score(arm, spy) == 10
 
     coin = BMVTS(1, 2)
     coin.update(0, [1, 0, 1, 1, 0, 1, 1])
-    assert (BMVTS.score(coin._arm_records[0], 2, spy), spy.beta_law) == (0.3125, (6, 3))
+    assert (BMVTS.score(first_arm(coin), 2, spy), spy.beta_law) == (0.3125, (6, 3))
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ from loops import arms_for, episode
 import mv_bandit_gym as mvb
 from mv_bandit_gym.agents import BY_NAME, MVTS, Agent, EpsilonGreedy
 from mv_bandit_gym.experiments import dispatch, progress
-from mv_bandit_gym.experiments.players import CompiledPlayer, player_for
+from mv_bandit_gym.experiments.compiled_loop import CompiledPlayer
+from mv_bandit_gym.experiments.players import player_for
 from mv_bandit_gym.problem.problem import Problem
 
 compare = partial(mvb.compare, progress=False)

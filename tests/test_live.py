@@ -53,12 +53,24 @@ def test_keywords_and_a_replaced_generator_are_kept(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["mvts", "mv-imed"])
-def test_format_1_still_opens_and_goes_on(name):
-    agent = mvb.agents.load(STORED / f"agent-1-{name}.json")
-    sequel = json.loads((STORED / "agent-1-sequels.json").read_text())[name]
-    assert agent.pulls.sum() == 300
-    for arm, reward in sequel:
-        assert agent.act() == arm
+def test_format_1_opens_whole(name):
+    path = STORED / f"agent-1-{name}.json"
+    agent, stored = mvb.agents.load(path), json.loads(path.read_text())
+    assert (type(agent), agent.rho, agent.horizon) == (BY_NAME[name], stored["rho"], stored["horizon"])
+    for field in "pulls", "mean", "squares", "variance", "cubes", "fourths":
+        assert agent._books.arms[field].tolist() == stored["arms"][field]
+    assert agent.rng.bit_generator.state["state"]["state"].tolist() == stored["rng"]["state"]["state"]
+
+
+def test_format_1_goes_on_under_the_same_rule():
+    agent = mvb.agents.load(STORED / "agent-1-mvts.json")
+    rng = copy.deepcopy(agent.rng)
+    for arm, reward in json.loads((STORED / "agent-1-sequels.json").read_text())["mvts"]:
+        scores = [
+            agent.rho * rng.normal(mean, (n + 1) ** -0.5) - 1 / rng.gamma((1 + n) / 2, 2 / (1 + n * variance))
+            for n, mean, variance in zip(agent.pulls, agent.means, agent.variances, strict=True)
+        ]
+        assert agent.act() == np.argmax(scores)
         agent.update(arm, reward)
 
 
@@ -68,7 +80,7 @@ def test_format_1_still_opens_and_goes_on(name):
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: "", "damaged"),
         (lambda text: text.replace('"n_arms": 3', '"n_arms": 4'), "checksum"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "upgrade"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 3'), "upgrade"),
         (lambda text: '{"hello": 1}', "not an mv-bandit-gym agent file"),
     ],
 )
@@ -92,6 +104,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert [mvb.agents.load(path).pulls.sum() for path in tmp_path.iterdir()] == [0]
 
 
-def test_a_subclass_is_not_saved_as_its_parent(tmp_path):
-    with pytest.raises(ValueError, match="not a built-in agent"):
-        type("Mine", (MVTS,), {})(2, 1).save(tmp_path / "agent.json")
+def test_a_subclass_is_not_loaded_as_its_parent(tmp_path):
+    type("MVTS", (MVTS,), {})(2, 1).save(tmp_path / "agent.json")
+    with pytest.raises(ValueError, match="not built in: give its class"):
+        mvb.agents.load(tmp_path / "agent.json")

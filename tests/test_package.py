@@ -51,20 +51,4 @@ def test_the_command_runs_beside_a_users_own_agents_file(source, checkout, tmp_p
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": os.pathsep.join([str(site), str(tmp_path)])}}
     flags = "compare --agents uniform --agent agents.py:DecayingEpsilon --horizon 50 --runs 2"
     assert "DecayingEpsilon" in run(site / "bin/mv-bandit", *flags.split(), **options)
-    assert list(site.rglob("*.nbi")), "the installed copy is the one that ran, and it cached its compiled code"
-
-
-def test_compiled_code_is_cached_but_never_stale(tmp_path):
-    shutil.copytree(ROOT / "mv_bandit_gym", tmp_path / "mv_bandit_gym", ignore=shutil.ignore_patterns("__pycache__"))
-    script = """if True:
-        from mv_bandit_gym import jit
-        from mv_bandit_gym.agents import Agent, engine
-        agent = Agent(1, 1)
-        agent.update(0, [1, 3])
-        print(agent.variances[0], len(jit.kernel(engine.state.updating).stats.cache_hits))
-    """
-    outputs = [run(sys.executable, "-c", script, cwd=tmp_path).split() for _ in range(2)]
-    callee = tmp_path / "mv_bandit_gym/problem/regret.py"
-    callee.write_bytes(callee.read_bytes().replace(b"squares + deviation", b"squares + 10 * deviation"))
-    outputs.append(run(sys.executable, "-c", script, cwd=tmp_path).split())
-    assert outputs == [["1.0", "0"], ["1.0", "1"], ["10.0", "0"]]
+    assert list(site.rglob("*.compiled")), "the installed copy is the one that ran, and it cached its compiled code"

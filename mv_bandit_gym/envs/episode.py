@@ -23,7 +23,6 @@ from mv_bandit_gym.problem.regret import (
 )
 
 INFO_KEYS = ("regret", "pseudo_regret", "mean_variance", "raw_reward")
-NOISE_BLOCK = 256  # noise is drawn this many steps ahead, and never past the horizon
 _LARGEST = float(np.finfo(np.float32).max)
 
 

@@ -10,13 +10,13 @@ from gymnasium import spaces
 from mv_bandit_gym import checks
 from mv_bandit_gym.checks import MAX_REWARD
 from mv_bandit_gym.envs.configured import RENDER_MODES, Configured
-from mv_bandit_gym.envs.episode import INFO_KEYS, NOISE_BLOCK, Episode, observation_space
+from mv_bandit_gym.envs.episode import INFO_KEYS, Episode, observation_space
 from mv_bandit_gym.envs.rendering import Screen, render
 from mv_bandit_gym.errors import NoEpisodeError, RewardError
 from mv_bandit_gym.problem.base import ArmFamily, Arms
 from mv_bandit_gym.problem.instances import choose_arms
 from mv_bandit_gym.problem.problem import DEFAULT_HORIZON, Problem
-from mv_bandit_gym.problem.streams import stream
+from mv_bandit_gym.problem.streams import NOISE_BLOCK, stream
 
 _CONSTANT = np.ones(1, np.float32)
 _INT64 = np.int64  # looking it up in NumPy would add 3% to a step

@@ -10,13 +10,13 @@ from gymnasium.vector.utils import batch_space
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.envs.configured import Configured
-from mv_bandit_gym.envs.episode import INFO_KEYS, NOISE_BLOCK, Episode
+from mv_bandit_gym.envs.episode import INFO_KEYS, Episode
 from mv_bandit_gym.envs.rendering import Screen, render
 from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
 from mv_bandit_gym.errors import NoEpisodeError
 from mv_bandit_gym.problem.base import ArmFamily, Arms
 from mv_bandit_gym.problem.paying import Payer
-from mv_bandit_gym.problem.streams import stream
+from mv_bandit_gym.problem.streams import NOISE_BLOCK, stream
 
 MAX_COPIES = 100_000
 MAX_CELLS = 10_000_000  # copies times arms

@@ -8,7 +8,7 @@ from typing import NoReturn, TypeVar
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.experiments import roster
-from mv_bandit_gym.experiments.players import Player
+from mv_bandit_gym.experiments.player import Player
 from mv_bandit_gym.experiments.seeding import global_generators
 from mv_bandit_gym.problem.problem import Problem
 

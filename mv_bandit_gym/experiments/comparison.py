@@ -13,7 +13,8 @@ from mv_bandit_gym.experiments.blocks import Block, Total
 from mv_bandit_gym.experiments.dispatch import Play, Task, play_all, tasks_of
 from mv_bandit_gym.experiments.findings import MAX_RUN_PULLS
 from mv_bandit_gym.experiments.journal import Journal
-from mv_bandit_gym.experiments.players import Player, player_for
+from mv_bandit_gym.experiments.player import Player
+from mv_bandit_gym.experiments.players import player_for
 from mv_bandit_gym.experiments.results import Results
 from mv_bandit_gym.experiments.roster import describe, roster
 from mv_bandit_gym.experiments.tabulation import tabulate
@@ -71,6 +72,8 @@ def compare(
 
     seeds = run_seeds(seed, runs)
     players = [player_for(label, build, problem, seeds[0]) for label, build in builders.items() for problem in problems]
+    for player in players:
+        player.check(seeds)
     settings = {
         "agents": {label: describe(build) for label, build in builders.items()},
         "arms": arms.describe(),

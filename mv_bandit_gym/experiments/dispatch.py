@@ -15,7 +15,7 @@ import joblib
 
 from mv_bandit_gym.experiments.blocks import Block
 from mv_bandit_gym.experiments.packing import pack, unpack
-from mv_bandit_gym.experiments.players import Player
+from mv_bandit_gym.experiments.player import Player
 from mv_bandit_gym.experiments.progress import Board, join, watch
 from mv_bandit_gym.experiments.recording import Recording
 

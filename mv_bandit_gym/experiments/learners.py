@@ -12,7 +12,7 @@ from mv_bandit_gym import checks
 from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
 from mv_bandit_gym.experiments import roster
 from mv_bandit_gym.experiments.adapters import Adapter, refuse_batches, repeatably
-from mv_bandit_gym.experiments.players import Player, Tick
+from mv_bandit_gym.experiments.player import Player, Tick
 from mv_bandit_gym.experiments.recording import Recording
 from mv_bandit_gym.problem.problem import Problem
 from mv_bandit_gym.problem.streams import stream

@@ -19,7 +19,7 @@ from typing import Any
 
 import cloudpickle
 
-from mv_bandit_gym.experiments.players import Player
+from mv_bandit_gym.experiments.player import Player
 
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 _CachedFunction = type(functools.cache(print))

@@ -15,7 +15,7 @@ class Recording:
     def __init__(self, problem: Problem, runs: int) -> None:
         self.rho = problem.rho
         self.steps = checkpoints(problem.horizon)
-        self.ledgers = np.empty((runs, len(self.steps), len(regret.EMPTY)))
+        self.ledgers = np.empty((len(regret.EMPTY), len(self.steps), runs)).T  # each entry is in one piece
         self.pulls = np.zeros((runs, problem.arms.n_arms), np.int64)
         self.arms: list[Any] = [None] * runs
 

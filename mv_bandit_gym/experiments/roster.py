@@ -10,7 +10,6 @@ from typing import Any
 
 from mv_bandit_gym import checks, registry
 from mv_bandit_gym.agents import BY_NAME
-from mv_bandit_gym.jit import is_ours
 from mv_bandit_gym.problem.arms import EmpiricalArms
 
 DEFAULT = ("mts", "vts", "mvts", "mv-lcb", "mv-imed")
@@ -62,8 +61,10 @@ def describe(builder: Any) -> Any:
     """What identifies an agent, as plain JSON values, so that `resume` cannot mix the runs of two."""
     if isinstance(builder, functools.partial):
         return {"agent": describe(builder.func), "arguments": _text((builder.args, builder.keywords))}
-    if is_ours(builder):
-        return label_of(builder) if isinstance(builder, type) else builder.describe()
+    if builder in BY_NAME.values():
+        return label_of(builder)
+    if hasattr(builder, "describe") and not isinstance(builder, type):
+        return builder.describe()
     facts = {"name": label_of(builder)}
     if inspect.isfunction(builder):
         cells = [cell.cell_contents for cell in builder.__closure__ or ()]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mv_bandit_gym.experiments import quantiles
 from mv_bandit_gym.experiments.blocks import Moments, Total, checkpoints
-from mv_bandit_gym.experiments.players import Player
+from mv_bandit_gym.experiments.player import Player
 from mv_bandit_gym.problem.arms import Arms
 from mv_bandit_gym.problem.regret import METRICS
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mv_bandit_gym.agents import Uniform
+from mv_bandit_gym.agents import MVTS, Uniform
 from mv_bandit_gym.experiments.intervals import reach
 from mv_bandit_gym.experiments.results import Results
 from mv_bandit_gym.paper import teaching
@@ -29,7 +29,7 @@ class Picture(NamedTuple):
 
 def pictures(experiments: Experiments) -> list[Picture]:
     gaussian, seed = experiments.gaussian, experiments.gaussian.settings["seed"]
-    run = teaching.play(teaching.DirectMVTS, teaching.HORIZON, seed)
+    run = teaching.play(MVTS, teaching.HORIZON, seed)
     return [
         Picture(
             "figure-1.png",

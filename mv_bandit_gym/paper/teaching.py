@@ -7,9 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from scipy import stats
 
-from mv_bandit_gym.agents import MVTS
-from mv_bandit_gym.agents.engine.draws import Draw
-from mv_bandit_gym.agents.engine.sampling import sample_directly
+from mv_bandit_gym.agents import MVTS, Arm, Draw
 from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
 from mv_bandit_gym.plotting.drawing import legend, panels
 from mv_bandit_gym.plotting.styles import PALETTE
@@ -21,13 +19,6 @@ _LINES = {
     for arm, colour in enumerate([PALETTE[1], PALETTE[0], PALETTE[3]])
 }
 _STYLES = list(_LINES.values())
-
-
-class DirectMVTS(MVTS):
-    """MVTS by its definition, in Python: these few steps would not pay for compiling it."""
-
-    runs_compiled = False
-    choose: Any = staticmethod(sample_directly)
 
 
 class History(NamedTuple):
@@ -76,7 +67,7 @@ class _Sample:
     def __init__(self, agent: MVTS, arm: int, rng: np.random.Generator) -> None:
         self.rng, pulls = rng, agent.pulls[arm]
         known = SimpleNamespace(pulls=pulls, mean=agent.means[arm], squares=pulls * agent.variances[arm])
-        self.score = MVTS.score(known, RHO, cast(Draw, self))
+        self.score = MVTS.score(cast(Arm, known), RHO, cast(Draw, self))
 
     def normal(self, mean: float, variance: float) -> float:
         self.means = stats.norm(mean, variance**0.5)

@@ -6,12 +6,14 @@ which matters when runs are short.
 """
 
 import struct
+from collections.abc import Iterable
 from hashlib import blake2b
 from typing import Any, Literal
 
 import numpy as np
 
 Owner = Literal["environment", "agent", "runs"]
+NOISE_BLOCK = 256  # an environment draws its noise this many steps ahead, and never past the horizon
 
 
 def _hash(seed: int, owner: Owner) -> bytes:
@@ -37,6 +39,11 @@ def restart(rng: "np.random.Generator", seed: int, owner: Owner) -> None:
     else:
         state = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
     bits.state = {"bit_generator": type(bits).__name__, "state": state, "has_uint32": 0, "uinteger": 0}
+
+
+def agent_states(seeds: Iterable[int]) -> np.ndarray:
+    """For each seed, the four words of the state in which its agent's stream starts."""
+    return np.frombuffer(b"".join([_hash(seed, "agent") for seed in seeds]), "<u8").reshape(-1, 4)
 
 
 def run_seeds(seed: int, runs: int) -> range:

@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_nor
 from mv_bandit_gym import checks
 from mv_bandit_gym.envs.episode import observation_space
 from mv_bandit_gym.experiments.adapters import isolated
-from mv_bandit_gym.experiments.players import Player
+from mv_bandit_gym.experiments.player import Player
 from mv_bandit_gym.experiments.weights import digest
 from mv_bandit_gym.problem.arms import Arms
 from mv_bandit_gym.problem.problem import Problem

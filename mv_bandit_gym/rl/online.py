@@ -13,7 +13,7 @@ from mv_bandit_gym import checks
 from mv_bandit_gym.experiments import roster
 from mv_bandit_gym.experiments.adapters import isolated
 from mv_bandit_gym.experiments.learners import LearnerAdapter, LearnerPlayer
-from mv_bandit_gym.experiments.players import Player
+from mv_bandit_gym.experiments.player import Player
 from mv_bandit_gym.problem.problem import Problem
 from mv_bandit_gym.rl.dqn import SquaredLossDQN
 from mv_bandit_gym.rl.logs import without_log_folder

@@ -10,7 +10,7 @@ import numpy as np
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.envs.episode import Episode, observation_space
-from mv_bandit_gym.experiments.players import Player
+from mv_bandit_gym.experiments.player import Player
 from mv_bandit_gym.experiments.policies import PolicyPlayer
 from mv_bandit_gym.problem.arms import GaussianArms
 from mv_bandit_gym.problem.problem import Problem

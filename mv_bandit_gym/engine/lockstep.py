@@ -1,0 +1,210 @@
+"""The compiled loop of `compare`: up to 64 runs advance side by side, one to each lane of the processor's vectors.
+
+Each number of a record is stored beside the same number of the other lanes (see `records.layout`). So a loop over
+the lanes that calls the rule's `score` reads and writes neighbouring words, and LLVM turns it into vector code.
+Each lane has its own generator and makes the draws of `deciding.decide` in the same order, so it plays exactly as
+the agent would alone.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mv_bandit_gym.engine.deciding import UNDECIDED, Contest, decide, enter, highest, place_of, settle
+from mv_bandit_gym.engine.native import array_at, lowest_bit, record_at
+from mv_bandit_gym.engine.records import Fields, layout
+from mv_bandit_gym.engine.rules import Round
+from mv_bandit_gym.engine.sampling import STATE, CompiledDraw
+from mv_bandit_gym.problem.regret import Ledger, record, welford
+
+LANES = 64
+LEDGER = ("steps", "origin", "mean", "squares", "true_mean", "true_squares", "gaps")  # see `problem.regret`
+
+# What a lane keeps of its run. `STATE` comes first, so that the same record serves as the generator.
+RUN: Fields = (
+    *STATE,
+    *((name, int, 0) for name in ("last", "untried", "pending", "choice", "winner", "ties")),
+    *((name, float, 0) for name in ("top", "arm_mean", "arm_gap")),
+    *((name, float, 0) for name in LEDGER),
+)
+_RUN, _STATE = layout(RUN, LANES), layout(STATE, LANES)
+
+
+class Tables(NamedTuple):
+    """The addresses of the lanes' records, and what all lanes have in common."""
+
+    arms: int
+    lists: int  # for each lane, the addresses of its arms
+    spare: int
+    memory: int
+    runs: int
+    sources: int  # where each lane finds its arms' true means, their gaps, and the table that they pay from
+    n_arms: int
+    lanes: int  # how many are in use
+    batch: int
+    history: int  # the rewards that each agent had seen before its run began
+
+
+class World(NamedTuple):
+    """What the agents do not see."""
+
+    noise: np.ndarray  # by lane and step, from the step at which the call starts
+    late_arms: np.ndarray  # by step of the batch, and lane
+    late_rewards: np.ndarray
+    checkpoints: np.ndarray
+    ledgers: np.ndarray  # by entry, checkpoint and lane
+
+
+def _round(rule: Any, tables: Tables, settings: Any, t: int, lane: int, quick: bool) -> Round:
+    arms = array_at(tables.lists + 8 * lane * tables.n_arms, tables.n_arms, rule.arm_type)
+    draw: Any = CompiledDraw(record_at(tables.runs, 8 * lane, _STATE), quick)
+    memory = record_at(tables.memory, 8 * lane, rule.memory_type)
+    return Round(arms, memory, draw, settings, t, record_at(tables.runs, 8 * lane, _RUN).last)
+
+
+def _decide_alone(rule: Any, tables: Tables, settings: Any, t: int, lane: int) -> int:
+    run, now = record_at(tables.runs, 8 * lane, _RUN), _round(rule, tables, settings, t, lane, False)
+    spare = array_at(tables.spare, tables.n_arms, rule.arm_type)
+    return decide(rule, now, spare, run.untried, run.pending)
+
+
+def _decide_together(rule: Any, tables: Tables, settings: Any, t: int, scored: bool) -> bool:
+    """Set each lane's choice, once all arms have paid. Returns whether all scores are now worked out."""
+    undecided = 0
+    for lane in range(tables.lanes):
+        now = _round(rule, tables, settings, t, lane, False)
+        choice = place_of(rule.choose(now, None, None), tables.n_arms)
+        record_at(tables.runs, 8 * lane, _RUN).choice = choice
+        undecided += choice == UNDECIDED
+
+    if not rule.score_is_pure or undecided * 6 < tables.lanes:  # vector code would mostly work for nothing
+        for lane in range(tables.lanes if undecided else 0):
+            run = record_at(tables.runs, 8 * lane, _RUN)
+            if run.choice == UNDECIDED:
+                run.choice = highest(rule, _round(rule, tables, settings, t, lane, False))
+        return scored
+
+    for lane in range(tables.lanes):
+        run = record_at(tables.runs, 8 * lane, _RUN)
+        run.winner, run.top, run.ties = 0, -math.inf, 0
+    for place in range(tables.n_arms):
+        row = place * rule.arm_size
+        if not scored:
+            _score_all_lanes(rule, tables, settings, t, row)
+        for lane in range(tables.lanes):
+            run, arm = record_at(tables.runs, 8 * lane, _RUN), record_at(tables.arms, row + 8 * lane, rule.arm_type)
+            run.winner, run.top, run.ties = enter(Contest(run.winner, run.top, run.ties), place, arm._score)
+    for lane in range(tables.lanes):
+        run, now = record_at(tables.runs, 8 * lane, _RUN), _round(rule, tables, settings, t, lane, False)
+        if run.choice == UNDECIDED:
+            run.choice = settle(Contest(run.winner, run.top, run.ties), now.arms, now.draw)
+    return True
+
+
+def _score_all_lanes(rule: Any, tables: Tables, settings: Any, t: int, row: int) -> None:
+    """Score one arm in every lane: all with quick draws, and then in full where those went wrong."""
+    redo = 0
+    for lane in range(tables.lanes):
+        run, arm = record_at(tables.runs, 8 * lane, _RUN), record_at(tables.arms, row + 8 * lane, rule.arm_type)
+        a, b, c, counter = run.a, run.b, run.c, run.counter
+        if rule.score_draws:
+            run.redo = 0
+        score = rule.score(_round(rule, tables, settings, t, lane, True), arm, None)
+        if rule.score_draws:
+            wrong, wanted = run.redo != 0, run.choice == UNDECIDED
+            kept = wanted & (not wrong)  # or else the generator goes back to where it was
+            run.a, run.b = run.a if kept else a, run.b if kept else b
+            run.c, run.counter = run.c if kept else c, run.counter if kept else counter
+            redo |= int(wanted & wrong) << lane
+        arm._score = score
+    while redo:
+        lane = lowest_bit(redo)
+        redo &= redo - 1
+        arm = record_at(tables.arms, row + 8 * lane, rule.arm_type)
+        arm._score = rule.score(_round(rule, tables, settings, t, lane, False), arm, None)
+
+
+def _pull(rule: Any, tables: Tables, world: World, column: int, place_in_batch: int) -> bool:
+    """Pull each lane's choice, and enter the reward in its ledger. Returns False if a choice is a failure's code."""
+    choices, rewards = world.late_arms[place_in_batch], world.late_rewards[place_in_batch]
+    for lane in range(tables.lanes):
+        run, source = record_at(tables.runs, 8 * lane, _RUN), record_at(tables.sources, 8 * lane, rule.source_type)
+        choice = run.choice
+        if choice < 0:
+            return False
+        run.last = choices[lane] = choice
+        rewards[lane] = rule.pay(source, choice, world.noise[lane, np.uint64(column)])
+        run.arm_mean = array_at(source.means, tables.n_arms, np.float64)[choice]
+        run.arm_gap = array_at(source.gaps, tables.n_arms, np.float64)[choice]
+        if tables.batch > 1:
+            run.pending += 1
+            record_at(tables.arms, choice * rule.arm_size + 8 * lane, rule.arm_type).pending += 1
+    for lane in range(tables.lanes):
+        run = record_at(tables.runs, 8 * lane, _RUN)
+        ledger = record(_ledger(run), rewards[lane], run.arm_mean, run.arm_gap)
+        run.steps, run.origin, run.mean, run.squares, run.true_mean, run.true_squares, run.gaps = ledger
+    return True
+
+
+def _ledger(run: Any) -> Ledger:
+    return run.steps, run.origin, run.mean, run.squares, run.true_mean, run.true_squares, run.gaps
+
+
+def _deliver(rule: Any, tables: Tables, world: World, settings: Any, t: int, place_in_batch: int, scored: bool) -> None:
+    """Give each lane's agent one reward of the batch, as `Agent.update` does."""
+    for lane in range(tables.lanes):
+        run, reward = record_at(tables.runs, 8 * lane, _RUN), world.late_rewards[place_in_batch, lane]
+        row = world.late_arms[place_in_batch, lane] * rule.arm_size
+        arm = record_at(tables.arms, row + 8 * lane, rule.arm_type)
+        if tables.batch > 1:
+            run.pending -= 1
+            arm.pending -= 1
+        run.untried -= arm._count == 0
+        count = arm._count + 1
+        mean, squares = welford(count, arm.mean, arm.squares, reward)
+        arm._pulls, arm._count = arm._pulls + 1, count
+        arm.mean, arm.squares, arm.variance = mean, squares, squares * (1.0 / count)
+        now = _round(rule, tables, settings, t, lane, False)
+        rule.learn(now, arm, reward)
+        if rule.score_is_steady and scored:
+            arm._score = rule.score(now, arm, None)
+
+
+def template(rule: Any) -> tuple[Callable[..., int], tuple[Any, ...]]:
+    def advance(settings: Any, addresses: Any, arrays: Any, start: int, stop: int) -> int:
+        """Play from step `start` up to `stop`. Returns 0 if a rule has failed in some lane."""
+        tables, world = Tables(*addresses), World(*arrays)
+        checkpoint, opening, scored = 0, True, False
+        for step in range(start, stop):
+            place_in_batch = step % tables.batch
+            t = tables.history + step - place_in_batch + 1
+            if opening:
+                opening = False
+                for lane in range(tables.lanes):
+                    opening |= record_at(tables.runs, 8 * lane, _RUN).untried > 0
+            if opening:
+                for lane in range(tables.lanes):
+                    record_at(tables.runs, 8 * lane, _RUN).choice = _decide_alone(rule, tables, settings, t, lane)
+            else:
+                # A steady score changes only with its own arm, so `_deliver` can keep the scores up to date.
+                scored = _decide_together(rule, tables, settings, t, scored) and rule.score_is_steady
+                scored &= tables.batch == 1
+            if not _pull(rule, tables, world, step - start, place_in_batch):
+                return 0
+            if place_in_batch == tables.batch - 1:
+                for place in range(tables.batch):
+                    _deliver(rule, tables, world, settings, t + place + 1, place, scored)
+
+            while world.checkpoints[checkpoint] <= step:
+                checkpoint += 1
+            if world.checkpoints[checkpoint] == step + 1:
+                for lane in range(tables.lanes):
+                    for entry, total in enumerate(_ledger(record_at(tables.runs, 8 * lane, _RUN))):
+                        world.ledgers[entry, checkpoint, lane] = total
+        return 1
+
+    advance.long = True  # type: ignore[attr-defined]
+    whole, real = np.zeros((1, 1), np.int64), np.zeros((1, 1))
+    return advance, ((0,) * len(Tables._fields), (real, whole, real, whole[0], real[None]), 0, 0)

@@ -1,0 +1,126 @@
+"""Every use of numba's private names. `tests/test_native.py` checks each, so a change in numba shows up there."""
+
+import hashlib
+import operator
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import caching, compiler, compiler_lock, registry, serialize
+from numba.core.runtime import rtsys
+from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.np.random import _constants
+
+# NumPy's ziggurat for the normal distribution: 256 layers, and the tail beyond the lowest.
+EDGES = np.array(_constants.ki_double).astype(np.int64)
+WIDTHS, HEIGHTS = np.array(_constants.wi_double), np.array(_constants.fi_double)
+TAIL, ONE_OVER_TAIL = float(_constants.ziggurat_nor_r), float(_constants.ziggurat_nor_inv_r)
+
+
+ENTRY_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # for a function that Python calls
+
+
+def options(allocates: bool, inline: bool = True) -> dict[str, Any]:
+    """For a function that only compiled code calls. One that allocates nothing needs no reference counts."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return {"error_model": "numpy", "forceinline": inline, "_nrt": allocates, **wrappers}
+
+
+class Reference(types.Record):
+    """A record that is always passed as a pointer, as Python's objects are. numba's own are at times copied."""
+
+    @property
+    def mangling_args(self) -> tuple[str, tuple[str]]:
+        # numba would number its record types as it meets them, and so confuse those in code from other processes.
+        return "Reference", (hashlib.sha256(self.name.encode()).hexdigest()[:16],)
+
+    @classmethod
+    def to(cls, record: Any) -> "Reference":
+        fields = [(name, {"type": field.type, "offset": field.offset}) for name, field in record.fields.items()]
+        return cls(fields, record.size, False)
+
+
+@register_model(Reference)
+class _ReferenceModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, reference: Reference) -> None:
+        super().__init__(manager, reference, ir.ArrayType(ir.IntType(8), reference.size).as_pointer())
+
+
+@lower_builtin(operator.is_, Reference, Reference)
+def _same_record(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    first, second = (builder.ptrtoint(each, ir.IntType(64)) for each in arguments)
+    return builder.icmp_unsigned("==", first, second)
+
+
+@intrinsic
+def record_at(typing_context: Any, address: Any, offset: Any, dtype: Any) -> Any:
+    """The record that starts `offset` bytes after `address`. LLVM can follow this sum along a loop's lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
+        place = builder.gep(start, [arguments[1]], inbounds=True)
+        return builder.bitcast(place, context.get_value_type(signature.return_type))
+
+    return Reference.to(dtype.dtype)(types.int64, types.int64, dtype), generate
+
+
+@intrinsic
+def array_at(typing_context: Any, address: Any, length: Any, dtype: Any) -> Any:
+    """The flat array that starts at `address`. For a type of record, it is an array of the records' addresses."""
+    item = Reference.to(dtype.dtype) if isinstance(dtype.dtype, types.Record) else dtype.dtype
+    array_type = types.Array(item, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(array_type)(context, builder)
+        size = context.get_constant(types.intp, context.get_abi_sizeof(context.get_data_type(item)))
+        data = builder.inttoptr(arguments[0], array.data.type)
+        context.populate_array(array, data=data, shape=[arguments[1]], strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return array_type(types.int64, types.int64, dtype), generate
+
+
+@intrinsic
+def lowest_bit(typing_context: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.int64), generate
+
+
+def machine() -> str:
+    """What machine code depends on, besides its source."""
+    processor = registry.cpu_target.target_context.codegen().magic_tuple()
+    return repr((processor, sys.version, numba.__version__, np.__version__))
+
+
+def cache_folder() -> Path:
+    """Where numba would keep this package's code. It raises a RuntimeError if no folder is writable."""
+    return Path(caching.FunctionCache(cache_folder).cache_path)
+
+
+def to_bytes(compiled: Any) -> bytes | None:
+    """The machine code of a function that `numba.njit` has compiled once, unless it is tied to this process."""
+    (result,) = compiled.overloads.values()
+    return None if result.library.has_dynamic_globals else serialize.dumps(result._reduce())
+
+
+def from_bytes(data: bytes) -> Callable[..., int]:
+    """The function that `to_bytes` was given. It does not check the types of its arguments."""
+    context = registry.cpu_target.target_context
+    with compiler_lock.global_compiler_lock:
+        rtsys.initialize(context)
+        result = compiler.CompileResult._rebuild(context, *pickle.loads(data))
+    _loaded.append(result)
+    return result.entry_point
+
+
+_loaded: list[Any] = []  # an entry point does not keep its own code alive

@@ -1,0 +1,91 @@
+"""`Draw` for compiled code. It makes the very numbers that NumPy's SFC64 generator would, in vector instructions."""
+
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba.extending import overload_method
+
+from mv_bandit_gym.engine.draws import Draw
+from mv_bandit_gym.engine.native import EDGES, HEIGHTS, ONE_OVER_TAIL, TAIL, WIDTHS, options
+from mv_bandit_gym.engine.records import Fields
+
+# The generator's four words, in NumPy's order, and whether a quick draw has gone wrong.
+STATE: Fields = tuple((name, np.uint64, 0) for name in ("a", "b", "c", "counter", "redo"))
+
+# Looking up a table is the slowest part of a quick draw, so one lookup gives both of a layer's numbers. All widths
+# start with the same nine bits, and here those bits hold the top of the layer's edge instead.
+_SHARED_BITS = int(WIDTHS.view(np.int64)[0]) >> 55 << 55
+_PACKED = (WIDTHS.view(np.int64) - _SHARED_BITS | EDGES >> 43 << 55).view(np.uint64)
+
+
+class CompiledDraw(NamedTuple):
+    state: Any
+    quick: bool
+
+
+def _word(self: Any) -> np.uint64:
+    """Chris Doty-Humphrey's Small Fast Chaotic generator."""
+    state = self.state
+    b, c = state.b, state.c
+    word = state.a + b + state.counter
+    state.a, state.b = b ^ (b >> np.uint64(11)), c + (c << np.uint64(3))
+    state.c = ((c << np.uint64(24)) | (c >> np.uint64(40))) + word
+    state.counter += np.uint64(1)
+    return word
+
+
+def _random(self: Any) -> float:
+    return np.int64(self._word() >> np.uint64(11)) * 2.0**-53
+
+
+def _redo_unless(self: Any, right: bool) -> None:
+    self.state.redo |= np.uint64(not right)
+
+
+def _standard_normal(self: Any) -> float:
+    """Marsaglia and Tsang's ziggurat, with NumPy's tables and its use of each word's bits."""
+    word = self._word()
+    layer, size = word & np.uint64(255), np.int64(word >> np.uint64(9)) & (2**52 - 1)
+    packed = _PACKED[layer]
+    x = size * np.int64(np.int64(packed) & (2**55 - 1) | _SHARED_BITS).view(np.float64)
+    x = -x if word & np.uint64(256) else x
+    inside = size >> 43 < np.int64(packed >> np.uint64(55))
+    if self.quick:
+        self._redo_unless(inside)
+        return x
+    return x if inside else _at_the_edge(self, word)
+
+
+@numba.njit(**options(allocates=False, inline=False))
+def _at_the_edge(draw: Any, word: np.uint64) -> float:
+    """The rest of the ziggurat, for a word whose point may lie outside the curve."""
+    while True:
+        layer, size = np.int64(word) & 255, np.int64(word >> np.uint64(9)) & (2**52 - 1)
+        x = -(size * WIDTHS[layer]) if word & np.uint64(256) else size * WIDTHS[layer]
+        if size < EDGES[layer]:
+            return x
+        while layer == 0:
+            beyond = -ONE_OVER_TAIL * math.log1p(-draw._random())
+            if -2 * math.log1p(-draw._random()) > beyond * beyond:
+                return -(TAIL + beyond) if size & 256 else TAIL + beyond
+        if (HEIGHTS[layer - 1] - HEIGHTS[layer]) * draw._random() + HEIGHTS[layer] < math.exp(-0.5 * x * x):
+            return x
+        word = draw._word()
+
+
+def _add_method(method: Callable[..., Any]) -> None:
+    def select(self: Any, *args: Any, **keywords: Any) -> Callable[..., Any] | None:
+        return method if self.instance_class is CompiledDraw else None
+
+    select.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
+    register = overload_method(numba.types.BaseNamedTuple, method.__name__, jit_options=options(False), strict=False)
+    register(select)
+
+
+_PARTS: list[Any] = [_word, _random, _redo_unless, _standard_normal]
+for _method in [*_PARTS, Draw.uniform, Draw.integer, Draw.normal, Draw.gamma, Draw.beta]:
+    _add_method(_method)

@@ -1,0 +1,107 @@
+"""Playing any agent in Python, in the loop that a user would write."""
+
+import functools
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from mv_bandit_gym.agents.episodes import check_fit
+from mv_bandit_gym.envs.single import MeanVarianceBanditEnv
+from mv_bandit_gym.experiments.player import Player, Tick
+from mv_bandit_gym.experiments.recording import Recording
+from mv_bandit_gym.experiments.seeding import global_generators
+from mv_bandit_gym.problem.problem import Problem
+
+
+class PythonPlayer(Player):
+    steps_a_second = 1e5
+
+    def __init__(self, problem: Problem, build: Callable[..., Any], label: str) -> None:
+        super().__init__(problem)
+        self.build, self.label = build, label
+        own = build.keywords if isinstance(build, functools.partial) else {}
+        if "seed" in own:
+            raise ValueError(f"{label} fixes the agent's seed, but each run needs its own: give seed to compare.")
+        self.keywords = {} if "horizon" in own else {"horizon": problem.horizon}
+
+    def new_agent(self, seed: int) -> Any:
+        """The agent of a run. Call this, and play the run, within `global_generators(seed)`."""
+        with self.blame(seed):
+            agent = self.build(self.problem.arms.n_arms, self.problem.rho, seed=seed, **self.keywords)
+        check_fit(agent, self.problem)
+        return agent
+
+    def play(self, seeds: Sequence[int], recording: Recording, tick: Tick) -> None:
+        for run, seed in enumerate(seeds):
+            self.play_one(run, seed, recording, tick)
+
+    def play_one(self, run: int, seed: int, recording: Recording, tick: Tick) -> None:
+        env, ledgers, done = self._new_env(), [], 0
+        with global_generators(seed):
+            steps = self._steps(self.new_agent(seed), env, seed)
+            for checkpoint in recording.steps.tolist():
+                while done < checkpoint:
+                    stride = min(checkpoint - done, 1000)
+                    deque(islice(steps, stride), maxlen=0)
+                    done += stride
+                    tick(stride)
+                ledgers.append(env.ledger)
+        recording.ledgers[run], recording.arms[run], recording.pulls[run] = ledgers, env.arms, env.pulls
+
+    def choices(self, seed: int) -> list[int]:
+        return self._first_choices(seed, self.problem.horizon)
+
+    def check(self, seeds: Sequence[int]) -> None:
+        """Play the start of a run twice, and in between teach another agent that its favourite arm is bad.
+
+        The second start differs if the agents share what they learn, whatever they keep it in.
+        """
+        horizon = self.problem.horizon
+        length = min(horizon, max(200, min(len(seeds) * horizon // 200, 10_000)))  # about a hundredth of the work
+        first = self._start(seeds[0], length)
+        with suppress(Exception), global_generators(seeds[-1]):
+            self._mislead(self.new_agent(seeds[-1]), first)
+        if self._start(seeds[0], length) != first:
+            raise ValueError(
+                f"The agent {self.label!r} played the run with seed={seeds[0]} twice, in different ways. If it keeps "
+                "what it learns on its class, in a global, in a default argument or in one instance for all runs, "
+                "its regret would be falsely low: make all of that in __init__, for a new agent each time. If it has "
+                "a random generator that the seed does not fix, draw from self.rng instead."
+            )
+
+    def _start(self, seed: int, length: int) -> Any:
+        """Something that is the same each time that a run is begun, if the agent is sound."""
+        return self._first_choices(seed, length)
+
+    def _mislead(self, agent: Any, choices: list[int]) -> None:
+        favourite = Counter(choices).most_common(1)[0][0]
+        bad = 0.0 if self.problem.arms.binary else -1e6
+        for arm in [favourite] * 20 + list(range(self.problem.arms.n_arms)):
+            agent.update(arm, bad if arm == favourite else 1.0)
+
+    def _first_choices(self, seed: int, count: int) -> list[int]:
+        with global_generators(seed):
+            return list(map(int, islice(self._steps(self.new_agent(seed), self._new_env(), seed), count)))
+
+    def _new_env(self) -> MeanVarianceBanditEnv:
+        return MeanVarianceBanditEnv(arms=self.problem.arms, rho=self.problem.rho, horizon=self.problem.horizon)
+
+    def _steps(self, agent: Any, env: MeanVarianceBanditEnv, seed: int) -> Iterator[Any]:
+        """Play a run, and yield each step's arm."""
+        (observation, _), batch, late = env.reset(seed=seed), self.problem.batch, []
+        with self.blame(seed):
+            act, update, step = agent.act, agent.update, env.step
+            for _ in range(self.problem.horizon):
+                arm = act(observation)
+                observation, reward, _, _, _ = step(arm)
+                if batch == 1:
+                    update(arm, reward)
+                else:
+                    late.append((arm, reward))
+                    if len(late) == batch:
+                        for result in late:
+                            update(*result)
+                        late.clear()
+                yield arm

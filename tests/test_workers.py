@@ -30,7 +30,8 @@ from mv_bandit_gym.agents import Agent
 
 class Tuned(Agent):
     def act(self, observation=None):
-        return lab.tuning.twice(lab.tuning.ARM) + (os.getpid() != lab.tuning.HOME)
+        from .tuning import ARM
+        return lab.tuning.twice(ARM) + (os.getpid() != lab.tuning.HOME)
 """,
     "lab_arms.py": """
 import mv_bandit_gym as mvb

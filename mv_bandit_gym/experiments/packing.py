@@ -4,6 +4,7 @@ Another machine lacks the user's files, and a worker on this one would import th
 the program has set since. So what comes from those files travels by value, and only libraries are imported.
 """
 
+import dis
 import functools
 import io
 import os
@@ -14,7 +15,7 @@ import sysconfig
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -38,7 +39,7 @@ def _pickled(player: Player) -> bytes:
         return _by_value(player)
     except Exception:  # such as a module that holds a lock: the worker may yet be able to import it
         try:
-            return cloudpickle.dumps(player)
+            return cloudpickle.dumps((player, {}))
         except Exception as error:
             raise ValueError(
                 f"The agent {player.label!r} or its arms cannot be sent to a worker ({error}): "
@@ -49,9 +50,13 @@ def _pickled(player: Player) -> bytes:
 @functools.lru_cache(maxsize=16)  # so that a worker does not rebuild and compile the same classes for each block
 def unpack(packed: bytes) -> Player:
     try:
-        return pickle.loads(packed)
+        player, modules = pickle.loads(packed)
     except ImportError as error:
         raise ImportError(f"A worker cannot import {error.name}: install it there too.", name=error.name) from error
+    for name, module in modules.items():
+        if not getattr(sys.modules.get(name), "__spec__", None):  # it is absent, or an earlier sweep's copy
+            sys.modules[name] = module
+    return player
 
 
 def _by_value(player: Player) -> bytes:
@@ -60,20 +65,40 @@ def _by_value(player: Player) -> bytes:
             if "." not in name and _is_users(name) and name not in cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(module)  # which covers a package's modules too
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        _Pickler(file := io.BytesIO()).dump(player)
-        return file.getvalue()
+        modules: dict[str, ModuleType] = {}  # those that are imported inside functions, which may import more
+        while True:
+            pickler = _Pickler(file := io.BytesIO())
+            pickler.dump((player, modules))
+            loaded = sys.modules.copy().items()
+            wanted = {name: module for name, module in loaded if name.partition(".")[0] in pickler.imported}
+            if wanted.keys() <= modules.keys():
+                return file.getvalue()
+            modules |= wanted
 
 
 class _Pickler(cloudpickle.Pickler):
     """Adds two things that cloudpickle cannot send by value: modules that import each other, and cached functions."""
 
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.imported: set[str] = set()  # the user's top-level modules that the packed functions import as they run
+
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, FunctionType) and (value.__module__ == "__main__" or _is_users(value.__module__ or "")):
+            names = _imports(value.__code__)
+            package = {value.__globals__.get("__package__") or ""} if names else set()  # for relative imports
+            self.imported |= {name.partition(".")[0] for name in names | package if _is_users(name)}
         if isinstance(value, ModuleType) and _is_users(value.__name__):
             contents = {name: each for name, each in vars(value).items() if name not in _IMPORT_MACHINERY}
             return ModuleType, (value.__name__,), contents
         if isinstance(value, _CachedFunction) and _is_users(value.__module__):
             return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
+
+
+def _imports(code: CodeType) -> set[str]:
+    names = {each.argval for each in dis.get_instructions(code) if each.opname == "IMPORT_NAME"}
+    return names.union(*(_imports(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
 
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callable[..., Any]:

@@ -69,7 +69,9 @@ class Plot:
     def spread(self, metric: str, logx: bool | None) -> Figure:
         """From each run's metric."""
         parts = self._by_rho()
-        with self._panels(len(parts), (5.0, 1.3 + 0.5 * self.table["agent"].nunique())) as (figure, grid):
+        agents = self.table["agent"].unique()
+        row = 0.5 if max(map(len, agents)) <= 30 else 1.2  # inches: a long label takes several lines
+        with self._panels(len(parts), (5.0, 1.3 + row * len(agents))) as (figure, grid):
             for axes, (title, rows) in zip(grid, parts, strict=True):
                 samples = {agent: own.to_numpy() for agent, own in rows.groupby("agent", sort=False)[metric]}
                 marks.strips(axes, samples, styles(self.everyone))
@@ -82,7 +84,8 @@ class Plot:
     def pulls(self, logy: bool) -> Figure:
         """From each arm's `name`, whether it is `best`, and the `middle` and `high` of its share."""
         parts = self._by_rho()
-        with self._panels(len(parts), (9.0, 4.0 if self._in_paper else 3.2), columns=1) as (figure, grid):
+        height = (4.0 if self._in_paper else 3.2) + 2.2 * (self.table["name"].str.len().max() > 10)
+        with self._panels(len(parts), (9.0, height), columns=1) as (figure, grid):
             patterns = self._drawn(fills(self.everyone))
             for axes, (title, rows) in zip(grid, parts, strict=True):
                 totals = rows.groupby("arm")["middle"].sum()

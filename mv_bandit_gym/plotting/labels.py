@@ -16,8 +16,6 @@ from matplotlib.ticker import Locator
 
 from mv_bandit_gym.plotting import latex
 
-_MOST_LINES = 3
-
 
 def literal(text: str) -> str:
     """Text that matplotlib shows as it is written, and not as a formula."""
@@ -26,16 +24,16 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def fitted(texts: Iterable[str], width: int = 40) -> list[str]:
-    """Labels as literal text, in a few lines of `width` characters. One that is cut keeps what sets it apart."""
-    texts, room = list(texts), _MOST_LINES * width
+def fitted(texts: Iterable[str], width: int = 40, lines: int = 3) -> list[str]:
+    """Labels as literal text, in about `lines` lines of `width` characters. A cut one keeps what sets it apart."""
+    texts, room = list(texts), lines * width
+    head, rest = room // 3, room - room // 3 - 2
     short = []
     for text in texts:
         if len(text) > room:
             shared = max((_shared_start(text, other) for other in texts if other != text), default=0)
-            start = min(max(width, shared - width // 2), len(text) - (room - width))
-            end = start + room - width
-            text = text[:width] + "…" * (start > width) + text[start:end] + "…" * (end < len(text))
+            start = min(max(head, shared - rest // 2), len(text) - rest)
+            text = text[:head] + "…" * (start > head) + text[start : start + rest] + "…" * (start + rest < len(text))
         short.append(textwrap.fill(text, width) if len(text) > width else text)
     counts = Counter(short)
     return [literal(f"{text} ({place})" if counts[text] > 1 else text) for place, text in enumerate(short, 1)]

@@ -61,9 +61,12 @@ def bars(
         rows = table[table["agent"] == agent]
         x, error = np.arange(len(rows)) - 0.4 + (place + 0.5) * width, (rows["high"] - rows["middle"]).fillna(0)
         axes.bar(x, rows["middle"], width, yerr=error, error_kw={"linewidth": 0.6}, **fills[agent])
-    texts, font = fitted(names, 24), axes.xaxis.majorTicks[0].label1.get_fontproperties().copy()
+    font, slot = axes.xaxis.majorTicks[0].label1.get_fontproperties().copy(), 0.9 * _width(axes) / len(names)
+    texts = fitted(names, max(10, int(slot * 110 / font.get_size_in_points())))
     neighbours = [note for note, other in pairwise(notes) if other]  # a note alone may reach under the next name
-    upright = max(inches(text, font) for text in [*texts, *neighbours]) * len(texts) > 0.9 * _width(axes)
+    upright = max(inches(text, font) for text in [*texts, *neighbours]) > slot
+    if upright:
+        texts = fitted(names, 24, lines=1)
     texts = [text + (" " if upright else "\n") * bool(note) + note for text, note in zip(texts, notes, strict=True)]
     axes.set_xticks(range(len(texts)), texts, rotation=90 * upright)
     axes.set_xlim(-0.6, len(texts) - 0.4)

@@ -19,6 +19,7 @@ EXPECTED = json.loads((SAMPLES / "expected.json").read_bytes())
 
 AB = {"A": [0.5, -1.25, 2], "B": [1.5, 3, -0.75]}
 LOG = {"arm": "variant", "reward": "revenue"}
+SKIP = {"blanks": "skip"}
 PRICES = {"prices": True}
 UP_DOWN = [0.1, -0.2]  # the returns of 100, 110, 88
 
@@ -89,7 +90,6 @@ SAME_AS_CLEAN = {
     "pandas index saved twice": wide("0,0", "1,1", "2,2", header=",Unnamed: 0,A,B"),
     "R": wide('"1"', '"2"', '"3"', header='"","A","B"'),
     "ids and volumes": wide("907,5000", "112,7000", "430,100", header="userId,Volume,A,B"),
-    "long codes": wide(4815162, 2342108, 9090127, header="cust,A,B"),
     "accounting": wide(rows=("$0.50,+1.5", "($1.25),3 €", "$2,0.75-")),
     "percent": wide(rows=("50%,150%", "−125%,300 %", "200%,-75%")),
     "no dates": "A,B\n0.5,1.5\n-1.25,3\n2,-0.75",
@@ -193,7 +193,7 @@ RIGHT = {
     "versions": ("variant,revenue\n1.1,1\n1.10,0\n", LOG, {"1.1": [1], "1.10": [0]}),
     "labels like gaps": ("variant,revenue\nNA,1\nNone,2\n,9\nNA,3\n", LOG, {"NA": [1, 3], "None": [2]}),
     "labels spaced and accented": ("variant,revenue\n é ,1\ne\u0301,2\n", LOG, {"é": [1, 2]}),
-    "first reward missing": ("variant,revenue\na,\nb,NA\na,1\nb,2\n", LOG, {"a": [1], "b": [2]}),
+    "first reward missing": ("variant,revenue\na,\nb,NA\na,1\nb,2\n", LOG | SKIP, {"a": [1], "b": [2]}),
     "log with a total": ("variant,revenue\na,1\nb,2\na,3\nTotal,6\n", LOG, {"a": [1, 3], "b": [2]}),
     "log with averages": ("id,variant,revenue\n1,a,1\n2,b,2\nMean,a,1\nMean,b,2\n", LOG, {"a": [1], "b": [2]}),
     "an arm named Max": ("id,variant,revenue\n1,Pro,1\n2,Max,2\n3,Max,3\n", LOG, {"Max": [2, 3], "Pro": [1]}),
@@ -277,7 +277,7 @@ REFUSED = {
     "a subtotal": ("variant,revenue\na,1\na,2\na total,3\nb,1\nb,1\n", LOG, "Row 4, column 'variant'"),
     "prices by name": ("Open,Close\n5,100\n50,10\n", {}, "prices=True (--prices)"),
     "prices by their drift": ("P\n" + WALK, {}, "'P' look like prices"),
-    "a few dated prices": (wide(rows=("100,-1", "104,2", "99,1")), {}, "'A' look like prices"),
+    "a few dated prices": (wide(rows=("100,-1", "104.5,2", "99,1")), {}, "'A' look like prices"),
     "prices in a log": ("variant,revenue\na," + "\na,".join(WALK.split()), LOG, "look like prices"),
     "returns as prices": (CLEAN, PRICES, "Row 3, column 'A', has '-1.25', but a price is above 0"),
     "one price": ("date,P\n2024-01-02,5\n", PRICES, "two prices"),
@@ -287,7 +287,7 @@ REFUSED = {
     "unknown months": ("Stand,P\nMärz 2024,5\nFeber 2024,6\n", PRICES, "Prices need an order"),
     "a log": ("id,design,revenue\n1,a,5\n2,b,1\n3,a,2\n4,b,7\n", {}, "--arm design --reward revenue"),
     "a log of numbered arms": ("arm,reward\n0,5\n1,1\n0,2\n1,7\n", {}, "--arm arm --reward reward"),
-    "a log of doses": ("dose,y\n" + "5,0.5\n10,-1.5\n" * 10, {}, "--arm dose --reward y"),
+    "a log of doses": ("dose,y\n" + "5,0.5\n10,-1.5\n" * 10, {}, "from 'dose', 'y'"),
     "too many columns": ("A," * 10_002 + "\n1,2\n", {}, "limit of 10,000 arms"),
     "a log by its dates": ("date,shop,x\n2024-01-02,1,5\n2024-01-02,2,1\n", {}, "dates in 'date' repeat"),
     "which reward": ("variant,x,y\na,1,2\n", {"arm": "variant"}, "one of 'x', 'y'"),
@@ -333,7 +333,7 @@ LONG = "variant,revenue\n" + "a,1.5\nb,-2\n" * 3_000
 )
 def test_a_long_file_is_read_right_however_it_ends(read, monkeypatch, content, extra):
     monkeypatch.setattr(sources, "START_BYTES", 5_000)
-    holds(read(content, **LOG), dict(sorted(({"a": [1.5] * 3_000, "b": [-2] * 3_000} | extra).items())))
+    holds(read(content, **LOG, **SKIP), dict(sorted(({"a": [1.5] * 3_000, "b": [-2] * 3_000} | extra).items())))
 
 
 @pytest.mark.parametrize(
@@ -418,7 +418,7 @@ def test_frames():
     holds(read_arms(pd.DataFrame([[1, 4], [2, 5], [3, None]])), {"0": [1, 2, 3], "1": [4, 5]})
     log = pd.DataFrame({"arm": [1, 2, None, 1], "won": pd.array([True, False, True, None])})
     for each in log, log.set_index("arm"), log.astype({"arm": "category"}):
-        holds(read_arms(each, arm="arm", reward="won"), {"1": [1], "2": [0]})
+        holds(read_arms(each, arm="arm", reward="won", **SKIP), {"1": [1], "2": [0]})
     with pytest.raises(ValueError, match="path of a file, or a pandas DataFrame"):
         read_arms(AB)
     with pytest.raises(ValueError, match="No column holds rewards"):

@@ -28,6 +28,9 @@ class DataFile:
     table: Annotated[str | None, Option(metavar="N|NAME", help="Which of several tables or sheets.")] = None
     header: Annotated[int | None, Option(metavar="ROW", help="The row with the column names; 0 for none.")] = None
     missing: Annotated[str | None, Option(metavar="X,Y,...", help="Values that mark a gap, such as -99.99.")] = None
+    blanks: Annotated[
+        str | None, Option(metavar="zero|skip", help="Whether a blank reward means 0, as for no sale, or is unknown.")
+    ] = None
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: a point or a comma.")] = None
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
@@ -35,12 +38,11 @@ class DataFile:
 
     def read(self) -> EmpiricalArms:
         """Read the file, and print what it held."""
-        from mv_bandit_gym.data.options import Options
         from mv_bandit_gym.data.reading import read
 
         keywords = asdict(self)
         keywords.update(columns=_split(self.columns), missing=_split(self.missing))
-        arms, gaps, notes = read(keywords.pop("data"), Options(**keywords))
+        arms, gaps, notes = read(keywords.pop("data"), **keywords)
         counts = {"returns" if self.prices else "values": arms.counts.tolist(), "gaps": gaps}
         tables.show(
             f"Read {arms.n_arms:,} arm{'s' * (arms.n_arms > 1)} from {self.data}",

@@ -1,7 +1,7 @@
 """Reading a user's own rewards or prices as arms. `docs/data.md` is the manual.
 
-`sources` turns a file or a DataFrame into a `Table`, with `layout`, `headers` and `parsing` to find it among titles
-and notes. `columns` says what each column holds, `wide` and `log` make records of them, and `reading` makes arms.
+`sources` turns a file or a DataFrame into a `Table`, with `layout` and `headers` to find it among titles and notes.
+`columns` says what each column holds, `wide` and `log` make records of them, and `reading` makes arms.
 """
 
 from mv_bandit_gym.data.reading import read_arms

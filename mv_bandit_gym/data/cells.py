@@ -7,9 +7,6 @@ from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
 
-from mv_bandit_gym.data.dates import is_date
-from mv_bandit_gym.data.messages import passing
-
 GAPS = ["", *". .. - -- – — NA N/A n/a n.a. #N/A <NA> ND NaN nan NaT null NULL None \\N".split(" ")]  # noqa: SIM905
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR)"
 
@@ -25,6 +22,18 @@ _DIGITS = {
     for mark, other in (".,", ",.")
 }
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
+
+MONTHS = "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"
+_MONTH = rf"(?:{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]*day)?\b[, ]*"
+_DAY = r"\d{1,2}(?:st|nd|rd|th)?"
+CLOCK = r"(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?[-+:\w /]*"
+_SPELLINGS = (
+    r"\d{1,4}[-/.年] ?\d{1,2}[-/.月] ?\d{1,4}[.日]?",
+    r"\d{4}(?:[-/]|[- ]?[qm])\d{1,2}|(?:\d{1,2}[-/]|q\d[- ]?)\d{4}",
+    rf"(?:{_DAY}[-/. ]*|\d{{4}}[-/ ])?{_MONTH}[-/ ]*(?:{_DAY}[-/, ]+)?'?\d{{2,4}}|\d{{2,4}}[-/ ]{_MONTH}",
+)
+_DATE = re.compile(rf"(?:{WEEKDAY})?(?:{'|'.join(_SPELLINGS)})(?:[t, ]+{CLOCK})?|{CLOCK}", re.IGNORECASE)
 
 
 def label(cell: object) -> str:
@@ -64,6 +73,10 @@ def is_number(text: str) -> bool:
     return number(text) is not None
 
 
+def is_date(text: str) -> bool:
+    return _DATE.fullmatch(text) is not None
+
+
 def is_value(text: str) -> bool:
     return is_number(text) or is_date(text.strip())
 
@@ -86,8 +99,6 @@ def decimal_mark(texts: Iterable[str], doubt_points: bool = False) -> str | None
         elif point != comma and ("," in text or doubt_points):
             doubtful = text.strip()
     if doubtful and not votes:
-        raise ValueError(
-            f"{doubtful!r} may have a decimal mark or a thousands separator, and no other number settles it: "
-            f"say which is the decimal mark, with {passing(decimal='.')} or {passing(decimal=',')}."
-        )
+        cure = "say which is the decimal mark, with decimal='.' (--decimal .) or decimal=',' (--decimal ,)"
+        raise ValueError(f"{doubtful!r} may have decimals or thousands, and no other number settles it: {cure}.")
     return votes.most_common(1)[0][0] if votes else None

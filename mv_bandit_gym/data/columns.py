@@ -1,108 +1,108 @@
-"""What each column of a table holds, judged by its name and its cells."""
+"""What each column of a table holds, judged by its cells and its name."""
 
 import re
-from enum import StrEnum
+from collections import Counter
 
 import numpy as np
 
-from mv_bandit_gym.data import cells, vocabulary
-from mv_bandit_gym.data.dates import WEEKDAY, is_date
-from mv_bandit_gym.data.messages import listing
-from mv_bandit_gym.data.table import Table
+from mv_bandit_gym.data import cells
+from mv_bandit_gym.data.options import passing
+from mv_bandit_gym.data.table import Role, Table
+from mv_bandit_gym.data.vocabulary import ARM, CLOSES, DATE, ID, NOTE, PRICE_FIELD, SURE_ID, UNNAMED, VOLUME, folded
+
+FEWEST_TO_JUDGE = 8  # values, before a steady rise says more than chance
 
 _PACKED_DATE = re.compile(r"(18|19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?")
-_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?[^\W\d]{1,8}")
-_FEWEST_TO_JUDGE = 8  # values, before a steady rise says more than chance
-
-
-class Role(StrEnum):
-    VALUES = "values"
-    DATES = "dates"
-    IDS = "ids or row numbers"
-    VOLUMES = "volumes"
-    LABELS = "labels"  # of arms, by the look of them
-    TEXT = "text"
-    UNNAMED = "no name"
-    EMPTY = "empty"
+_WITH_UNIT = re.compile(r"([-+<>~]?\d[\d., ]*|\D{1,4} -?\d+[.,]\d+)\D{0,8}")
 
 
 def roles(table: Table) -> dict[int, Role]:
-    samples = {column: table.sample(column) for column in table.frame}
-    first = next((column for column, sample in samples.items() if sample), None)
-    return {column: _role(table, column, sample, column == first) for column, sample in samples.items()}
+    samples = {column: sample for column in table.frame if (sample := table.sample(column))}
+    readers = {column: float if kind.kind in "iuf" else cells.number for column, kind in table.frame.dtypes.items()}
+    numbers = {column: np.array([*map(readers[column], sample)], float) for column, sample in samples.items()}
+    numbers = {column: values[np.isfinite(values)] for column, values in numbers.items()}
+    fractions = any((values % 1).any() for values in numbers.values())
+    found = dict.fromkeys(table.frame, Role.EMPTY)
+    for place, (column, sample) in enumerate(samples.items()):
+        name, repeats = folded(table.names[column]), 1 < len(set(sample)) <= 0.75 * len(sample)
+        if readers[column] is not float and 2 * sum(map(cells.is_date, sample)) > len(sample):
+            found[column] = Role.DATES
+        # Beside a column named `control`, one named `treatment` is itself an arm.
+        elif repeats and ARM.fullmatch(name) and "control" not in " ".join(table.names).lower():
+            found[column] = Role.LABELS
+        # A column with a fair share of numbers is meant as numbers, and its other cells are errors to report.
+        elif 4 * len(numbers[column]) >= len(sample):
+            found[column] = _of_numbers(name, numbers[column], place == 0, fractions, table.options.prices)
+        elif DATE.fullmatch(name):
+            found[column] = Role.TEXT if re.match(cells.WEEKDAY, sample[0], re.IGNORECASE) else Role.DATES
+        elif repeats or (ARM.fullmatch(name) and len(set(sample)) > 1):
+            found[column] = Role.TEXT if NOTE.fullmatch(name) else Role.LABELS
+        else:
+            with_units = sum(bool(_WITH_UNIT.fullmatch(text)) for text in sample)
+            found[column] = Role.VALUES if 4 * with_units >= len(sample) else Role.TEXT
+    return found
 
 
-def having(roles: dict[int, Role], *wanted: Role) -> list[int]:
-    return [column for column, role in roles.items() if role in wanted]
-
-
-def numbered_labels(table: Table, columns: list[int]) -> list[int]:
-    """The columns with just a few whole numbers, where others have fractions: a log's arms, by the look of them."""
-    samples = {column: table.sample(column) for column in columns}
-    whole = [column for column in columns if all(text.isdecimal() for text in samples[column])]
-    few = [column for column in whole if 1 < len(set(samples[column])) <= min(10, len(samples[column]) / 5)]
-    fractions = any("." in text or "," in text for sample in samples.values() for text in sample)
-    return few if few == whole and fractions else []
-
-
-def _role(table: Table, column: int, sample: list[str], first: bool) -> Role:
-    name = vocabulary.folded(table.names[column])
-    if not sample:
-        return Role.EMPTY
-    parsed = table.frame[column].dtype.kind in "iuf"
-    if not parsed and 2 * sum(map(is_date, sample)) > len(sample):
+def _of_numbers(name: str, numbers: np.ndarray, first: bool, fractions: bool, prices: bool | None) -> Role:
+    """`first` is whether it is the table's first column, and `fractions` whether any column has some."""
+    low, high, whole, steps = numbers.min(), numbers.max(), not (numbers % 1).any(), np.diff(numbers)
+    long, one_way = len(numbers) >= FEWEST_TO_JUDGE, (steps >= 0).all() or (steps <= 0).all()
+    step = abs(np.median(steps)) if len(steps) > 1 and one_way and steps.all() else 0  # of a steady rise or fall
+    # A count mostly makes one move, and seldom its opposite. It may pause, as years do, or start again, as months do.
+    moves = Counter(steps[steps != 0].tolist() if whole else [])
+    counts = any(moves[move] - moves[-move] >= max(moves.total() / 2, min(abs(move), 2)) for move in moves)
+    ordered = counts or (long and one_way and (whole or step > 0))
+    years, days = whole and 1800 <= low <= high <= 2100, whole and 20_000 <= low <= high <= 60_000  # a spreadsheet's
+    packed = whole and high > 1e5 and np.mean([bool(_PACKED_DATE.fullmatch(f"{each:.0f}")) for each in numbers]) >= 0.9
+    if packed or (years and first and 0 < step <= 10) or (days and (step in (1, 7) or 28 <= step <= 31)):
         return Role.DATES
-    numbers = [*map(float, sample)] if parsed else [each for each in map(cells.number, sample) if each is not None]
-    repeats = len(set(sample)) > 1 and 4 * len(set(sample)) <= 3 * len(sample)
-    # A column with a fair share of numbers is meant as numbers, and its other cells are errors to report.
-    if 4 * (len(numbers) + sum(bool(_WITH_UNIT.fullmatch(text)) for text in sample)) < len(sample):
-        if vocabulary.DATE.fullmatch(name):
-            return Role.TEXT if re.match(WEEKDAY, sample[0], re.IGNORECASE) else Role.DATES
-        labels = repeats or (vocabulary.ARM.fullmatch(name) and len(set(sample)) > 1)
-        return Role.LABELS if labels and not vocabulary.NOTE.fullmatch(name) else Role.TEXT
-
-    if _are_dates(sample, numbers, first):
+    # The values must bear a name out: `day` may head takings, `Index` returns, and `ID` the sales in Idaho.
+    stamps = whole and (low > 1e9 or (prices and name in ("date", "time")))
+    if DATE.fullmatch(name) and (ordered or stamps or (years and "year" in name)):
         return Role.DATES
-    whole = all(number.is_integer() for number in numbers)
-    long_run = _steady(numbers) and len(numbers) >= _FEWEST_TO_JUDGE
-    # A name alone is not enough: `Index` may head returns, and `T` is a ticker.
-    key_like = long_run or (whole and (len(name) > 1 or _steady(numbers)))
-    if key_like and vocabulary.DATE.fullmatch(name):
-        return Role.DATES
-    # Beside a column named `control`, one named `treatment` is itself an arm.
-    if repeats and vocabulary.ARM.fullmatch(name) and "control" not in " ".join(table.names).lower():
-        return Role.LABELS
-    counts = whole and long_run and (first or (min(numbers) <= 1 and np.ptp(np.diff(numbers)) == 0))
-    codes = whole and not repeats and len({*map(len, sample)}) == 1 and len(sample[0]) >= (6 if first else 10)
-    if counts or (codes and sample[0].isdecimal()) or (key_like and vocabulary.ID.fullmatch(name)):
+    running = counts and step > 0 and (first or low <= 1) and (long or (fractions and step == 1 and len(numbers) > 4))
+    unnamed, unlike = UNNAMED.fullmatch(name), whole and fractions and low >= 0
+    if running or (ordered and (unnamed or ID.fullmatch(name))) or (whole and SURE_ID.fullmatch(name)):
         return Role.IDS
-    large = np.median(numbers or [0]) > (1 if whole else 1000)
-    if name in ("volume", "vol") or (vocabulary.VOLUME.fullmatch(name) and large):
-        return Role.VOLUMES
-    return Role.VALUES if table.names[column] and not re.fullmatch(r"unnamed \d+", name) else Role.UNNAMED
+    if unlike and ((first and unnamed) or {"id", "nr"} & {*name.split()}):
+        return Role.IDS
+    return Role.VOLUMES if unlike and high >= 1000 and VOLUME.fullmatch(name) else Role.VALUES
 
 
-def _are_dates(sample: list[str], numbers: list[float], first: bool) -> bool:
-    """Whether the numbers are months such as 202401, days such as 20240131, years, or a spreadsheet's day counts."""
-    if 10 * sum(bool(_PACKED_DATE.fullmatch(text)) for text in sample) >= 9 * len(sample):
-        return True
-    if len(numbers) < 3 or not _steady(numbers) or not all(number.is_integer() for number in numbers):
-        return False
-    years = first and 1800 <= min(numbers) <= max(numbers) <= 2100
-    return years or (len(numbers) >= _FEWEST_TO_JUDGE and 20_000 <= min(numbers) <= max(numbers) <= 60_000)
+def reward_columns(table: Table, *roles: Role) -> dict[int, str]:
+    """The columns that may hold rewards, and their arms' names.
+
+    Of prices, that is each instrument's `Adj Close`, else its `Close`. A table of plain prices stays whole.
+    """
+    names = {column: table.name(column) for column in table.having(Role.VALUES, *roles)}
+    if not table.options.prices:
+        return names
+    bare = {re.sub(r"^\d ", "", folded(name)) for name in names.values()}
+    single = {"open", "high", "low"} <= bare or "price" in bare
+    best: dict[str, tuple[int, int]] = {}
+    for column, name in names.items():
+        for rank, close in enumerate(CLOSES if single else CLOSES[:2]):  # `Price` alone may be part of any name
+            if close.search(name) and not folded(name).startswith("prev"):
+                ticker = "" if single else close.sub("", name, count=1).strip(" _.,:-*()<>'")
+                best[ticker] = min(best.get(ticker, (rank, column)), (rank, column))
+                break
+    chosen = {column: ticker or names[column] for ticker, (_, column) in best.items()}
+    if "" not in best:
+        chosen |= {column: name for column, name in names.items() if not (best and PRICE_FIELD.search(name))}
+    return dict(sorted(chosen.items()))
 
 
-def _steady(numbers: list[float]) -> bool:
-    steps = np.diff(numbers)
-    return bool((steps > 0).all() or (steps < 0).all())
-
-
-def note_left_out(table: Table, used: set[int], roles: dict[int, Role]) -> None:
-    reasons: dict[str, list[str]] = {}
-    for column in table.frame:
-        role = roles.get(column, Role.VALUES)
-        if column not in used and (table.names[column] or roles.get(column, Role.EMPTY) is not Role.EMPTY):
-            reasons.setdefault("not needed" if role is Role.VALUES else role, []).append(table.name(column))
-    if reasons:
-        parts = (f"{listing(names)} ({reason})" for reason, names in reasons.items())
-        table.notes.append(f"Columns left out: {'; '.join(parts)}.")
+def maybe_a_log(table: Table, cause: str) -> ValueError:
+    """The error that lists every column which could be `arm` or `reward`, and chooses only where there is no choice."""
+    rewards, kinds = list(reward_columns(table, Role.VOLUMES)), table.frame.nunique()
+    most = table.frame.count() * 0.75  # different values in a column of labels. The only reward, or a date, is none.
+    most[rewards] = np.minimum(30, most[rewards]) * (len(rewards) > 1)
+    most[[each for each in table.having(Role.DATES) if table.frame[each].dtype.kind not in "iuf"]] = 0
+    arms = [each for each in table.frame if 1 < kinds[each] <= most[each] or table.roles[each] is Role.LABELS]
+    others = [each for each in rewards if [each] != arms]
+    cure = f"name arm (--arm) from {table.listing(arms)}, and reward (--reward) from {table.listing(others)}"
+    if len(arms) == len(others) == 1:
+        cure = f"pass {passing(arm=table.name(arms[0]), reward=table.name(others[0]))}"
+    log = f" If it is a log with a row for each pull, {cure}." * bool(arms and others)
+    wide = f"If each arm has a column, list those in columns (--columns), from {table.listing(rewards or table.frame)}"
+    return ValueError(f"It is not clear what the arms are, since {cause}.{log} {wide}.")

@@ -28,10 +28,6 @@ class Row(NamedTuple):
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
 
-    @property
-    def reach(self) -> int:
-        return max((place for place, cell in enumerate(self.cells) if cell), default=-1)
-
     def heads(self, below: "Row") -> bool:
         """Whether this could be the header of `below`. One cell alone above several is a title."""
         named = any(is_text(name) and is_value(cell) for name, cell in zip(self.cells, below.cells, strict=False))
@@ -47,6 +43,12 @@ class Block:
     above: list[Row]
     sample: list[Row] = field(default_factory=list)
     end: int = 0
+    sheet: str = ""
+
+    @property
+    def title(self) -> str:
+        lines = [row.filled[0] for row in self.above[-3:] if len(row.filled) == 1]
+        return self.sheet or (lines[-1] if lines else "")
 
     @property
     def is_details(self) -> bool:
@@ -67,7 +69,7 @@ class Block:
 
 
 def find_separator(text: str) -> str:
-    """The separator that sets the most numbers and dates free."""
+    """The separator that sets the most numbers and dates free or, where the first rows have none, is the commonest."""
     lines = list(islice(filter(None, map(str.strip, text[:100_000].splitlines())), _SAMPLE_ROWS))
     words = [line for line in lines if is_text(line.strip('"'))]
     if 0 < 2 * len(words) < len(lines) and "," not in words[0] and "," not in words[-1]:
@@ -78,7 +80,7 @@ def find_separator(text: str) -> str:
         return sum(len(cell.strip()) for row in rows for cell in row if is_value(cell))
 
     # Spaces come last, since they would also free the numbers in a sentence.
-    best = max(",;\t|", key=freed)
+    best = max(",;\t|", key=lambda mark: (freed(mark), sum(mark in line for line in lines)))
     return " " if not freed(best) and freed(" ") > len(lines) else best
 
 
@@ -86,7 +88,7 @@ def find_blocks(text: str, separator: str, header: int | None) -> list[Block]:
     """The tables of `text`. With `header`, the first of them has its names in that row, or none if it is 0."""
     blocks: list[Block] = []
     words: list[Row] = []  # the rows since the last one that held a value
-    rows = _rows(text, separator, 0, 1)
+    rows = read_rows(text, separator, 0, 1)
     if header is not None:
         blocks.append(Block(text, separator, list(islice(rows, header))[-1:]))
     while row := next(rows, None):
@@ -98,19 +100,16 @@ def find_blocks(text: str, separator: str, header: int | None) -> list[Block]:
                 blocks[-1].end, words = row.end, []
             continue
         if not blocks or _starts_anew(blocks[-1], words, row):
-            if blocks:
-                words = _close(blocks[-1], words)
-            blocks.append(Block(text, separator, words))
+            blocks.append(Block(text, separator, _close(blocks[-1], words) if blocks else words))
         block, words = blocks[-1], []
         block.end = row.end
         if len(block.sample) < _SAMPLE_ROWS:
             block.sample.append(row)
         else:
             block.end = _next_break(text, separator, row.end)
-            if block.end < len(text):
-                rows = _rows(text, separator, block.end, row.number + text.count("\n", row.start, block.end))
-            else:
+            if block.end == len(text):
                 break
+            rows = read_rows(text, separator, block.end, row.number + text.count("\n", row.start, block.end))
     if blocks:
         _close(blocks[-1], words)
     return [block for block in blocks if block.sample]
@@ -133,7 +132,7 @@ def _close(block: Block, words: list[Row]) -> list[Row]:
     return words if block.is_details else words[len(touching) :]
 
 
-def _rows(text: str, separator: str, position: int, number: int) -> Iterator[Row]:
+def read_rows(text: str, separator: str, position: int, number: int) -> Iterator[Row]:
     def lines() -> Iterator[str]:
         nonlocal position
         for line in _LINE.finditer(text, position):

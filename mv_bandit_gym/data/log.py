@@ -6,57 +6,49 @@ import unicodedata
 import numpy as np
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.data import cells, columns, prices
-from mv_bandit_gym.data.columns import Role, having
-from mv_bandit_gym.data.messages import listing
-from mv_bandit_gym.data.options import Options
-from mv_bandit_gym.data.table import Record, Table
-from mv_bandit_gym.data.timeline import Timeline, date_columns, require_order
+from mv_bandit_gym.data import cells, summaries
+from mv_bandit_gym.data.columns import reward_columns
+from mv_bandit_gym.data.options import passing
+from mv_bandit_gym.data.table import Record, Role, Table
 from mv_bandit_gym.data.vocabulary import SUMMARY, folded
 
+_NOT_ARMS = "An id column given as arm is the usual cause: name the column that says which option each row had"
 
-def log_records(table: Table, options: Options, arm: int) -> list[Record]:
-    roles = columns.roles(table) if options.prices or options.reward is None else {}
-    roles.pop(arm, None)
-    reward = _reward_column(table, roles, options, arm)
-    names, codes = arm_labels(table, arm)
+
+def log_records(table: Table, arm: int) -> list[Record]:
+    options, table.roles[arm] = table.options, Role.LABELS
+    found = [*reward_columns(table, Role.VOLUMES)] if options.reward is None else [table.find("reward", options.reward)]
+    if len(found) != 1 or found == [arm]:
+        others = table.listing([each for each in found if each != arm] or table.frame.columns.drop(arm))
+        raise ValueError(f"Name the column of values, apart from that of arms, as reward (--reward): one of {others}.")
+    reward, (names, codes) = found[0], arm_labels(table, arm)
     values = table.numbers(reward)
-    known = ~np.isnan(values)
-    if unlabelled := np.count_nonzero(known & (codes == len(names))):
+    if unlabelled := np.count_nonzero(~np.isnan(values[codes == len(names)])):
         table.notes.append(f"Left out {unlabelled:,} of the rows, for having no {table.name(arm)!r}.")
-    used = {arm, reward}
-    if options.prices:
-        if not (dated := having(roles, Role.DATES)):
-            require_order(table, roles)
-        timeline = Timeline(table, date_columns(table, dated, reward))
-        used.update(timeline.columns)
+    if len(names) > 5 and 10 * len(names) > 9 * np.count_nonzero(codes < len(names)):
+        raise ValueError(f"arm is {table.name(arm)!r}, which has a different value in nearly every row. {_NOT_ARMS}.")
 
-    records, complete = [], known.all()
+    records, zeroed = [], table.numbers(reward, blank=0) if np.isnan(values).any() else values
     order = np.argsort(codes, kind="stable")
     ends = np.searchsorted(codes, np.arange(len(names), dtype=codes.dtype), side="right", sorter=order)
-    for name, group in zip(names, np.split(order, ends), strict=False):
-        rows = group if complete else group[known[group]]
-        if len(rows) == 1 and SUMMARY.fullmatch(folded(name)):
-            raise table.refuse(rows[0], arm, "and so seems to be a summary of other rows: delete it")
-        record = prices.returns(table, reward, values, rows, timeline) if options.prices else values[rows]
-        records.append(Record(name, reward, record, len(group) - len(rows)))
-    if len(records) > 5 and 10 * len(records) > 9 * np.count_nonzero(known):
-        raise _too_many_arms(table, arm, "a different value in nearly every row")
-    columns.note_left_out(table, used, {})
+    for name, rows in zip(names, np.split(order, ends), strict=False):
+        own = values[rows]
+        if len(rows) == 1 and not np.isnan(values[row := rows[0]]):
+            adds_up = row == len(values) - 1 > 4 and summaries.evidence(own, values[None, :row])
+            if adds_up or SUMMARY.fullmatch(folded(name)):
+                raise table.refuse(row, arm, "and seems to be a summary of other rows: delete it")
+        elif len(rows) > 1 and zeroed is not values and not options.prices:  # one row with no value is a note
+            blanks = rows[np.isnan(own) & (zeroed[rows] == 0)]
+            # An arm with as many zeros or losses written out does not leave its zeros blank.
+            if options.blanks is None and len(blanks) > np.count_nonzero(own <= 0):
+                complaint = (
+                    f"and {name!r} has {len(blanks):,} blank in {len(rows):,} rows: if a blank means 0, as for no "
+                    f"sale, pass {passing(blanks='zero')}; if the value is unknown, {passing(blanks='skip')}"
+                )
+                raise table.refuse(blanks[0], reward, complaint)
+            own = zeroed[rows] if options.blanks == "zero" else own
+        records.append(Record.of(name, reward, rows, own))
     return records
-
-
-def _reward_column(table: Table, roles: dict[int, Role], options: Options, arm: int) -> int:
-    if options.reward is not None:
-        if (reward := table.find("reward", options.reward)) == arm:
-            raise ValueError(f"arm and reward are both {options.reward!r}: name two different columns.")
-        return reward
-    found = having(roles, Role.VALUES)
-    found = [column for _, column in prices.closing_columns(table, found)] if options.prices else found
-    if len(found) != 1:
-        others = listing(table.name(column) for column in found or roles)
-        raise ValueError(f"reward is missing: name the column of values as reward (--reward), one of {others}.")
-    return found[0]
 
 
 def arm_labels(table: Table, arm: int) -> tuple[list[str], np.ndarray]:
@@ -64,24 +56,15 @@ def arm_labels(table: Table, arm: int) -> tuple[list[str], np.ndarray]:
     column = table.frame[arm].astype("category").array
     codes, distinct = column.codes, column.categories
     if len(distinct) > checks.MAX_ARMS:
-        raise _too_many_arms(table, arm, f"more different values than the limit of {checks.MAX_ARMS:,} arms")
+        raise ValueError(f"arm is {table.name(arm)!r}, over the limit of {checks.MAX_ARMS:,} arms. {_NOT_ARMS}.")
     labels = [cells.label(cell) for cell in distinct]
     names = sorted(set(labels) - {""}, key=lambda name: (cells.amount(name, ".") or (np.inf, ""), name))
     seen: dict[str, str] = {}
     for name in names:
         twin = seen.setdefault(re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", name).casefold()), name)
         if twin != name:
-            raise ValueError(
-                f"Column {table.name(arm)!r} has both {twin!r} and {name!r}: spell them alike if they are one arm, "
-                "or further apart if they are two."
-            )
+            cure = "spell them alike if they are one arm, or further apart if they are two"
+            raise ValueError(f"Column {table.name(arm)!r} has both {twin!r} and {name!r}: {cure}.")
     places = {name: place for place, name in enumerate(names)}
     small = np.min_scalar_type(len(names))  # which NumPy sorts in linear time
     return names, np.array([places.get(label, len(names)) for label in [*labels, ""]], small)[codes]
-
-
-def _too_many_arms(table: Table, arm: int, cause: str) -> ValueError:
-    return ValueError(
-        f"arm is {table.name(arm)!r}, which has {cause}. An id column given as arm is the usual cause: "
-        "name the column that says which option each row had."
-    )

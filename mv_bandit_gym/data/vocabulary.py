@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 
 def folded(name: str) -> str:
@@ -10,16 +11,26 @@ def folded(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|#", name.casefold()))
 
 
+def matches(names: Iterable[str], name: str) -> list[int]:
+    """Where `name` is among `names`: as it is written or, failing that, in another case or with other spacing."""
+    names = list(names)
+    exact = [place for place, each in enumerate(names) if each == name]
+    return exact or [place for place, each in enumerate(names) if folded(each) == folded(name) != ""]
+
+
 # These match the whole of a folded name.
 CALENDAR = "year", "quarter", "month", "week", "day", "time", "hour"  # from coarse to fine
 DATE = re.compile(
     rf"(.* )?(dates?|datetime|timestamp|datum|fecha)( .*)?|{'|'.join(CALENDAR)}|.* at|ts|t|period|epoch|yyyymm(dd)?"
-    r"|jahr|monat"
+    r"|jahr|monat|when|weeks"
 )
 ID = re.compile(
     r"(.* )?(id|uuid|no|nr|#)|id .*|(user|order|session|customer|visitor|account|row|trial|run) ?(id|num|number)?"
     r"|index|idx|n|obs|observation|step|round|episode|seed|key|code|number|permno|level \d"
 )
+SURE_ID = re.compile(r"(user|order|session|customer|visitor|account|transaction|row) ?(id|no|number)|uuid|permno")
+UNNAMED = re.compile(r"(?i)(unnamed:? \d+)?")
+TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt")
 VOLUME = re.compile(r"(.* )?(volume|volumen|wolumen|vol|shares traded)( .*)?")
 ARM = re.compile(
     r"(.* )?(arm|variant|variation|group|treatment|treated|condition|action|bucket|ticker|symbol)( id| name)?"

@@ -1,105 +1,100 @@
-"""A table with a column for each arm."""
+"""A table with a column for each arm. Where a column of numbers may be something else, the reader asks."""
 
 import re
 from collections import Counter
-from contextlib import suppress
-from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.data import cells, columns, prices
-from mv_bandit_gym.data.columns import Role, having
-from mv_bandit_gym.data.dates import is_date
-from mv_bandit_gym.data.messages import listing, passing
-from mv_bandit_gym.data.options import Options
-from mv_bandit_gym.data.table import Record, Table, matches
-from mv_bandit_gym.data.timeline import Timeline, date_columns, require_order
+from mv_bandit_gym.data import cells, summaries
+from mv_bandit_gym.data.columns import FEWEST_TO_JUDGE, maybe_a_log, reward_columns
+from mv_bandit_gym.data.table import Record, Role, Table
+from mv_bandit_gym.data.vocabulary import DATE, ID, SUMMARY, TOTAL, UNNAMED, VOLUME, folded, matches
 
 
-def wide_records(table: Table, options: Options) -> list[Record]:
-    if len(options.columns or table.names) > checks.MAX_ARMS + 1:  # one may hold dates
-        raise ValueError(
-            f"It has {len(table.names):,} columns, over the limit of {checks.MAX_ARMS:,} arms: list fewer in columns "
-            "(--columns)."
-        )
-    roles = columns.roles(table)
-    chosen = _arm_columns(table, roles, options)
-    numbers = [table.numbers(column) for _, column in chosen]
-    used = np.flatnonzero(~np.isnan(numbers).all(axis=0))
-    timeline_of = cache(lambda dated_by: Timeline(table, dated_by))
-    dated, records = having(roles, Role.DATES), []
-    if options.prices and not dated:
-        require_order(table, roles)
-    for (name, column), values in zip(chosen, numbers, strict=True):
-        rows, timeline = np.flatnonzero(~np.isnan(values)), timeline_of(date_columns(table, dated, column))
-        gaps = len(used) - len(rows)
-        if options.prices:
-            records.append(Record(name, column, prices.returns(table, column, values, rows, timeline), gaps))
-            continue
-        with suppress(ValueError):  # rewards need no order, but with one, a file gives the same draws either way up
-            rows = timeline.sorted(rows)
-        records.append(Record(name, column, values[rows], gaps))
-    _check_keys(table, roles, used, options)
-    columns.note_left_out(table, {column for _, column in chosen}, roles)
-    return records
+def wide_records(table: Table) -> list[Record]:
+    names, keys = _arm_columns(table), table.having(Role.DATES, Role.IDS)
+    numbers = pd.DataFrame(np.array([table.numbers(column) for column in names]).T, columns=list(names))
+    key = table.frame[keys[0]] if keys else pd.Series(np.nan, table.frame.index)
+    keyed = (key.notna() if key.dtype.kind in "iufM" else key.astype(object).map(str).map(cells.is_value)).to_numpy()
+    used = summaries.without_total_row(table, numbers.dropna(how="all"), keyed)
+    if keys:
+        _check_keys(table, keys, used.index.to_numpy(), keyed[used.index])
+    if len(used) and not table.options.columns:
+        used = summaries.without_total_column(table, used)
+        _refuse_doubtful(table, used)
+    return [Record.of(names[column], column, used.index.to_numpy(), own.to_numpy()) for column, own in used.items()]
 
 
-def _arm_columns(table: Table, roles: dict[int, Role], options: Options) -> list[tuple[str, int]]:
-    found = having(roles, Role.VALUES)
-    chosen = prices.closing_columns(table, found) if options.prices else [(table.names[each], each) for each in found]
-    if options.columns:
-        offered, chosen = chosen, []
-        for name in options.columns:
-            if len(places := matches((each for each, _ in offered), name)) == 1:
-                chosen.append(offered[places[0]])
-            else:
-                column = table.find("columns", name)
-                chosen.append((table.name(column), column))
-    elif labels := _label_names(table, roles, found, options):
-        rewards = [name for name, _ in chosen if name not in labels and not options.prices]
-        example = passing(arm=labels[0], reward=rewards[-1]) if rewards else passing(arm=labels[0])
-        raise ValueError(
-            f"It looks like a log, with labels in {listing(labels)}: name the columns to use, as in {example}. "
-            "If each arm has a column of its own, list those in columns (--columns)."
-        )
+def _arm_columns(table: Table) -> dict[int, str]:
+    """The columns that may be arms, and the arms' names."""
+    chosen = offered = reward_columns(table)
+    if table.options.columns:
+        chosen = {}
+        for name in table.options.columns:
+            places = matches(offered.values(), name)
+            column = list(offered)[places[0]] if len(places) == 1 else table.find("columns", name)
+            chosen[column] = offered[column] if len(places) == 1 else table.name(column)
+    elif labels := table.having(Role.LABELS):
+        raise maybe_a_log(table, f"it has labels in {table.listing(labels)}")
     elif not chosen:
-        held = ", ".join(f"{table.name(column)!r} ({role})" for column, role in list(roles.items())[:20])
-        raise ValueError(f"No column holds rewards, only {held}: list the ones to use in columns (--columns).")
-    elif 2 * sum(is_date(name) or bool(re.fullmatch(r"(19|20)\d\d", name)) for name, _ in chosen) > len(chosen):
-        raise ValueError(
-            "The columns are named by dates, so the arms seem to be in rows: transpose the table. "
-            "If those columns are the arms, list them in columns (--columns)."
-        )
-    name, count = Counter(name for name, _ in chosen).most_common(1)[0]
+        held = ", ".join(f"{table.name(column)!r} ({role})" for column, role in list(table.roles.items())[:20])
+        raise ValueError(f"No column holds rewards, only {held}: if one has them, name it in columns (--columns).")
+    elif np.mean([cells.is_date(name) or bool(re.fullmatch(r"(19|20)\d\d", name)) for name in chosen.values()]) > 0.5:
+        raise ValueError("Dates name the columns: transpose the table or, if they are arms, give columns (--columns).")
+    if len(chosen) > checks.MAX_ARMS:
+        raise ValueError(f"It has more than the limit of {checks.MAX_ARMS:,} arms: list fewer in columns (--columns).")
+    name, count = Counter(chosen.values()).most_common(1)[0]
     if count > 1:
         raise ValueError(f"{count} columns are named {name!r}: give each arm its own name.")
     return chosen
 
 
-def _label_names(table: Table, roles: dict[int, Role], values: list[int], options: Options) -> list[str]:
-    found = having(roles, Role.LABELS)
-    if not found and not options.prices:
-        found = columns.numbered_labels(table, values)
-    return [table.name(column) for column in found]
+def _check_keys(table: Table, keys: list[int], rows: np.ndarray, fits: np.ndarray) -> None:
+    """Refuse a row that its date or number marks as no part of the data, and keys that repeat as a log's do."""
+    # An empty key is harmless, except in the last rows. Tables side by side have several, and may differ in length.
+    at_foot = (fits[::-1].cumsum()[::-1] == 0) & (len(keys) == 1)
+    strays = ~fits & (table.frame[keys[0]].notna().to_numpy()[rows] | at_foot)
+    if fits.sum() > 0.6 * len(fits) and strays.any():
+        complaint = f"unlike the {table.roles[keys[0]]} in other rows: correct it or, if the row is not data, delete it"
+        raise table.refuse(rows[strays.argmax()], keys[0], complaint)
+    keys = table.having(Role.DATES) or (keys if len(table.having(Role.VALUES)) == 1 else [])
+    if keys and not table.options.columns and table.frame.iloc[rows].duplicated(keys).mean() > 0.4:
+        raise maybe_a_log(table, f"the {table.roles[keys[0]]} in {table.name(keys[0])!r} repeat")
 
 
-def _check_keys(table: Table, roles: dict[int, Role], used: np.ndarray, options: Options) -> None:
-    """Refuse a row that its date or number marks as no part of the data, and dates that repeat as a log's do."""
-    keys = having(roles, Role.DATES, Role.IDS)
-    if keys:
-        texts = table.frame[keys[0]].iloc[used].astype(object).map(cells.label, na_action="ignore").fillna("")
-        fits, empty = texts.map(cells.is_value).to_numpy(bool), (texts == "").to_numpy()
-        # An empty key is harmless, except in the last rows, where it is the mark of an unlabelled total.
-        # Tables side by side have several keys, and may differ in length.
-        at_foot = (fits[::-1].cumsum()[::-1] == 0) & (len(keys) == 1)
-        strays = ~fits & (~empty | at_foot)
-        if fits.sum() > 0.6 * len(fits) and strays.any():
-            complaint = f"unlike the {roles[keys[0]]} in other rows: correct it or, if the row is not data, delete it"
-            raise table.refuse(used[strays.argmax()], keys[0], complaint)
-    dated = having(roles, Role.DATES)
-    if dated and not options.columns and table.frame.iloc[used].duplicated(dated).mean() > 0.4:
-        raise ValueError(
-            f"It looks like a log, since the dates in {table.name(dated[0])!r} repeat: name its columns as arm and "
-            "reward (--arm, --reward). If each arm has a column of its own, list those in columns (--columns)."
-        )
+def _refuse_doubtful(table: Table, numbers: pd.DataFrame) -> None:
+    if len(numbers) > 5000:
+        numbers = numbers.iloc[np.unique(np.random.default_rng(0).integers(len(numbers), size=5000))]
+    prices, lows, highs, counts = table.options.prices, numbers.min(), numbers.max(), numbers.count()
+    whole, kinds = ~(numbers > np.floor(numbers)).any(), numbers.nunique()
+    few = kinds <= np.minimum(counts / 2, np.clip(counts / 4, 3, 12))
+    # A few values, beside columns with many, are a flag's or a label's if they are of another sort or size.
+    flags = whole & (kinds > 1) & ((not whole.all()) | (kinds <= min(3, kinds.max() / 3)))
+    apart = ((lows > highs[~few].max()) | (highs < lows[~few].min())) & (not prices)
+    if len(odd := numbers.columns[few & (flags | apart)]):
+        raise maybe_a_log(table, f"there are only a few different values in {table.listing(odd)}")
+
+    sizes, doubts = np.maximum(highs, -lows)[~few], {}
+    second, least, middles = sizes.nlargest(2).min(), sizes[~whole].min(), numbers.median()
+    for column, values, low, is_whole, middle in zip(numbers, numbers.values.T, lows, whole, middles, strict=True):
+        name, large = folded(table.names[column]), middle > (3 if low >= 1e5 else 30) * second or middle > 100 * least
+        if UNNAMED.fullmatch(table.names[column]):
+            doubts[column] = "has no name"
+        elif is_whole and low >= 0 and len(name) > 1 and (DATE.fullmatch(name) or ID.fullmatch(name)):
+            doubts[column] = "is named like dates or ids"
+        elif low >= 0 and VOLUME.fullmatch(name) and (is_whole or low > 1000 or name in ("volume", "vol")):
+            doubts[column] = "is named like a volume"
+        elif SUMMARY.fullmatch(name) and not prices and len(lows) > 1:
+            lowest = (values < numbers.drop(columns=column).min(axis=1)).any()  # which no summary ever is
+            likely = TOTAL.fullmatch(name) or (not lowest and (low >= 0 or " " not in name))
+            doubts |= {column: "is named like a summary"} if likely else {}
+        elif is_whole and large and not prices:
+            doubts[column] = "has whole numbers far larger than the others"
+        elif is_whole and (column == 0 or prices is None):
+            steps = np.sign(np.diff(values[~np.isnan(values)]))
+            steady = abs(steps.sum()) == len(steps) >= FEWEST_TO_JUDGE - 1
+            doubts |= {column: "only rises or only falls, as ids do"} if steady else {}
+    if doubts:
+        raise table.ask_for_columns(list(numbers), doubts)

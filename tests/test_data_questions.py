@@ -94,6 +94,8 @@ SETTLED = {
     "a short running number": (before(RETURNS[:6], shift=range(1, 7)), RETURNS[:6]),
     "years and months": (before(SALES, year=np.arange(N) // 12 + 2020, month=np.arange(N) % 12 + 1), SALES),
     "a spreadsheet's days": (before(SALES, x=range(45_000, 45_000 + 7 * N, 7)), SALES),
+    "a running number last": (SALES.assign(ticket=range(501, 501 + N)), SALES),
+    "shuffled row numbers": (SALES.set_axis(np.arange(N) * 7 % N).to_csv(), SALES),
     "ids": (before(SALES, user_id=CODES), SALES),
     "a volume": (RETURNS.assign(Volume=CODES), RETURNS),
     "a total row": (text(SALES) + row(SALES.sum()), SALES),
@@ -130,6 +132,7 @@ FLAGS = {
     "in a short table": RETURNS[:5].assign(x=[1, -1, -1, 1, 1]),
     "beside whole numbers": SALES.assign(x=RNG.choice([0, 1], N)),
     "beside whole numbers and fractions": RETURNS.assign(B=SALES.B - 50, x=RNG.choice([1, -1], N)),
+    "weekdays": SALES.assign(x=np.arange(N) % 7 + 40),
     "a constant": RETURNS.assign(x=7),
     "on for a while in a long table": pd.concat([RETURNS] * 25).assign(x=np.arange(600) // 50 == 6) * 1,
 }
@@ -191,6 +194,12 @@ QUESTIONS = {
     "a spike": (before(SPIKE, when=DAYS), {"prices": True}, "Row 7, column 'B'", [returns(SPIKE)]),
     "a spike, with no word on prices": (SPIKE[["B"]], {}, "look like prices", [None, SPIKE[["B"]]]),
     "prices beside returns": (PRICES.assign(C=RETURNS.A), {"prices": True}, "column 'C'", [returns(PRICES)]),
+    "a download": (
+        PRICES.set_axis(["Open", "Close"], axis=1).assign(High=99.5, Low=1.5, Dividends=0),
+        {},
+        "look like prices",
+        [returns(PRICES.B).to_frame("Close")],
+    ),
     "a price of 0": (text(PRICES[["A"]]) + "0\n", {"prices": True}, "Row 26", [None, returns(PRICES[["A"]])]),
     "infinity": (text(SALES) + "inf,inf\n", {}, "Row 26", [SALES]),
     "the only choice": (
@@ -252,6 +261,11 @@ def test_a_log_with_a_short_header():
     log = VISITS.fillna(0).set_axis(["2031-03-03"] * 8)
     assert read(log.to_csv(index_label=False), **LOG) == arms(VISITED)
     assert read(SALES.to_csv(index_label=False), header=1) == arms(SALES)
+
+
+def test_a_short_header_is_told_from_a_title():
+    assert "Row 2, column 'A', has 'oops'" in refusal("A,B\n0,oops,1\n1,2,3\n2,5,4\n")
+    assert read("Returns, monthly\ndate,72,67\n2031-03-03,-1,2\n2031-03-04,3,-4\n") == {"72": [-1, 3], "67": [2, -4]}
 
 
 def test_a_log_with_no_sale_in_its_first_rows():

@@ -60,11 +60,12 @@ def _of_numbers(name: str, numbers: np.ndarray, first: bool, fractions: bool, pr
     stamps = whole and (low > 1e9 or (prices and name in ("date", "time")))
     if DATE.fullmatch(name) and (ordered or stamps or (years and "year" in name)):
         return Role.DATES
-    running = counts and step > 0 and (first or low <= 1) and (long or (fractions and step == 1 and len(numbers) > 4))
+    running = counts and step > 0 and (first or low <= 1 or (step == 1 and not prices))
+    shuffled = whole and len(set(numbers)) == len(numbers) >= min(high / 2, 100)  # row numbers, in any order
     unnamed, unlike = UNNAMED.fullmatch(name), whole and fractions and low >= 0
-    if running or (ordered and (unnamed or ID.fullmatch(name))) or (whole and SURE_ID.fullmatch(name)):
-        return Role.IDS
-    if unlike and ((first and unnamed) or {"id", "nr"} & {*name.split()}):
+    index = (running and len(numbers) > (4 if fractions else 7)) or (first and unnamed and (unlike or shuffled))
+    by_name = ordered or (unlike and "id" in name.split() and 2 * len(set(numbers)) > len(numbers))
+    if index or (by_name and (unnamed or ID.fullmatch(name))) or (whole and SURE_ID.fullmatch(name)):
         return Role.IDS
     return Role.VOLUMES if unlike and high >= 1000 and VOLUME.fullmatch(name) else Role.VALUES
 
@@ -94,10 +95,11 @@ def reward_columns(table: Table, *roles: Role) -> dict[int, str]:
 
 def maybe_a_log(table: Table, cause: str) -> ValueError:
     """The error that lists every column which could be `arm` or `reward`, and chooses only where there is no choice."""
-    rewards, kinds = list(reward_columns(table, Role.VOLUMES)), table.frame.nunique()
+    rewards = list(reward_columns(table, Role.VOLUMES))
+    kinds = [(own.dropna().map(str) if own.dtype == object else own).nunique() for _, own in table.frame.items()]
     most = table.frame.count() * 0.75  # different values in a column of labels. The only reward, or a date, is none.
     most[rewards] = np.minimum(30, most[rewards]) * (len(rewards) > 1)
-    most[[each for each in table.having(Role.DATES) if table.frame[each].dtype.kind not in "iuf"]] = 0
+    most[[each for each in table.having(Role.DATES) if cells.is_date(table.sample(each)[0])]] = 0
     arms = [each for each in table.frame if 1 < kinds[each] <= most[each] or table.roles[each] is Role.LABELS]
     others = [each for each in rewards if [each] != arms]
     cure = f"name arm (--arm) from {table.listing(arms)}, and reward (--reward) from {table.listing(others)}"

@@ -3,7 +3,7 @@
 import re
 from itertools import zip_longest
 
-from mv_bandit_gym.data.cells import CURRENCY, is_date, is_number, is_text, is_value
+from mv_bandit_gym.data.cells import CURRENCY, is_date, is_number, is_text, is_value, number
 from mv_bandit_gym.data.layout import Block, Row, read_rows
 from mv_bandit_gym.data.options import Options, listing, passing
 from mv_bandit_gym.data.vocabulary import DATE, ID, PRICE_FIELD, folded
@@ -25,10 +25,10 @@ def find_header(block: Block, options: Options) -> tuple[list[str], Row]:
         above.pop()
     heads = [row for row in above if any(row.heads(below) for below in block.sample[:10])]
     last = max(place for place, cell in enumerate(top.cells) if cell)
-    if _names_with_numbers(block.sample) and not any(any(row.cells[last:]) for row in heads):
+    short = [row for row in above[-1:] if lacks_first_name(row.cells, [each.cells for each in block.sample])]
+    if _names_with_numbers(block.sample) and not short and not any(any(row.cells[last:]) for row in heads):
         return top.cells, block.sample[1]
-    heads = heads or [row for row in above[-1:] if lacks_first_name(row.cells, [each.cells for each in block.sample])]
-    if not heads:
+    if not (heads := heads or short):
         cures = f"{_choices([*above[-1:], top])}, or {passing(header=0)} if there are none"
         raise ValueError(f"No row of column names was found above the data: pass {cures}.")
 
@@ -67,14 +67,14 @@ def _after_words(block: Block, header: Row) -> Row:
 
 def lacks_first_name(names: list[str], rows: list[list[str]]) -> bool:
     """Whether the rows start with a label of their own that has no cell in the header, as R and pandas can write."""
-    if not rows or not names or any(len(row) != len(names) + 1 for row in rows[:5]):
+    if not names or {len(row) - len(names) for row in rows[:5]} != {1}:
         return False
     keys, extra = [row[0] for row in rows], [cell for row in rows for cell in row[len(names) - (not names[-1]) :]]
     labels = is_date(keys[0]) or keys[:2] == ["0", "1"] or len(set(keys)) == len(keys)
-    fractions = any(is_number(key) and not key.isdecimal() for key in keys)
+    unfit = any((number(key) or 0) % 1 for key in keys) or len({*map(is_value, keys[:2])}) > 1
     # Under a header that names the dates, or with a last cell such as 05, a decimal comma has made the extra cell.
     split = DATE.fullmatch(folded(names[0])) and len(keys[0]) >= 6 > len(rows[0][1])
-    return labels and any(extra) and not (fractions or split or any(re.fullmatch(r"0\d+", cell) for cell in extra))
+    return labels and any(extra) and not (unfit or split or any(re.fullmatch(r"0\d+", cell) for cell in extra))
 
 
 def _joined(upper: Row, lower: Row, last: Row) -> list[str]:

@@ -48,11 +48,9 @@ def passing(**options: Any) -> str:
 
 
 def _flag(name: str, value: Any) -> str:
-    if isinstance(value, bool):
-        return f"--{name}" if value else f"--no-{name}"
     if isinstance(value, list):  # the command splits it as a row of CSV
         value = ",".join('"' + each.replace('"', '""') + '"' if {*',"'} & {*each} else each for each in value)
-    return f"--{name} {shlex.quote(str(value))}"
+    return f"--{'no-' * (not value)}{name}" if isinstance(value, bool) else f"--{name} {shlex.quote(str(value))}"
 
 
 def listing(items: Iterable[str], most: int = 60) -> str:

@@ -24,7 +24,6 @@ from mv_bandit_gym.data.vocabulary import matches
 MAX_BYTES = 500 * 10**6
 START_BYTES = 2**20  # of a long file, from which its layout is first judged
 
-_WORKBOOKS = ".xlsx", ".xlsm"
 _OTHER_FORMATS = ".xls", ".xlsb", ".ods", ".numbers", ".zip", ".gz", ".json", ".jsonl", ".parquet", ".pdf", ".html"
 _UNREADABLE = "It cannot be read as a table ({}): look for a quote that is never closed."
 _TOO_LONG = "Row {} has more cells than the header: name every column, and quote a cell that holds the separator."
@@ -39,7 +38,7 @@ def from_file(source: Any, options: Options) -> Table:
     if path.suffix.lower() in _OTHER_FORMATS:
         raise ValueError(f"{path.suffix} files are not read: unpack it, or save it as .csv or .xlsx.")
     _check_size(size := path.stat().st_size)
-    if path.suffix.lower() in _WORKBOOKS:
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _Parser(_sheets(path, options.decimal or "."), options, ",").table()
     if size > START_BYTES and (table := _plain_table(path, options)):
         return table
@@ -76,7 +75,7 @@ def _plain_table(path: Path, options: Options) -> Table | None:
     if options.arm is not None:  # so that too many arms are refused before the rest is read
         arm_labels(start, start.find("arm", options.arm))
     numbers = start.frame.dropna(axis=1, how="all").select_dtypes(["number", "bool"]).columns
-    if len(numbers) and parser.runs_to_end:
+    if len(numbers) and not parser.block.text[parser.block.end :].strip():
         with suppress(ValueError):
             table = parser.table(path)
             if all(table.frame[column].dtype.kind in "biuf" for column in numbers):
@@ -133,7 +132,6 @@ class _Parser:
             raise ValueError(_UNREADABLE.format(error)) from None
         self.block = _choose([each for each in found if not each.is_details] or found, options.table)
         self.names, self.first = find_header(self.block, options)
-        self.runs_to_end = not self.block.text[self.block.end :].strip()
         self.options = options
 
         rows = [row.cells for row in self.block.sample if row.number >= self.first.number]

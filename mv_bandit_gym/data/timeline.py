@@ -96,8 +96,7 @@ def _split(text: str) -> tuple[str, float]:
 def _days(days: tuple[str, ...], letters: str) -> np.ndarray:
     if not letters:  # a time of day alone
         return np.where([day == "" for day in days], 0.0, np.nan)
-    pattern = " ".join(f"%{letter}" for letter in letters)
-    stamps = pd.to_datetime(pd.Series(days), format=pattern, utc=True, errors="coerce")
+    stamps = pd.to_datetime(pd.Series(days), format="%" + " %".join(letters), utc=True, errors="coerce")
     if "y" in letters:  # a record is of the past, so 62 is 1962
         stamps = stamps.mask(stamps.dt.year > pd.Timestamp.now().year + 1, stamps - pd.DateOffset(years=100))
     return _seconds(stamps)

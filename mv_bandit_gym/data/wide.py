@@ -10,18 +10,19 @@ from mv_bandit_gym import checks
 from mv_bandit_gym.data import cells, summaries
 from mv_bandit_gym.data.columns import FEWEST_TO_JUDGE, maybe_a_log, reward_columns
 from mv_bandit_gym.data.table import Record, Role, Table
-from mv_bandit_gym.data.vocabulary import DATE, ID, SUMMARY, TOTAL, UNNAMED, VOLUME, folded, matches
+from mv_bandit_gym.data.vocabulary import CLOSES, DATE, ID, SUMMARY, TOTAL, UNNAMED, VOLUME, folded, matches
 
 
 def wide_records(table: Table) -> list[Record]:
     names, keys = _arm_columns(table), table.having(Role.DATES, Role.IDS)
-    numbers = pd.DataFrame(np.array([table.numbers(column) for column in names]).T, columns=list(names))
+    numbers = pd.DataFrame(np.array([table.numbers(column) for column in names]).T, columns=list(names), copy=False)
     key = table.frame[keys[0]] if keys else pd.Series(np.nan, table.frame.index)
     keyed = (key.notna() if key.dtype.kind in "iufM" else key.astype(object).map(str).map(cells.is_value)).to_numpy()
     used = summaries.without_total_row(table, numbers.dropna(how="all"), keyed)
     if keys:
         _check_keys(table, keys, used.index.to_numpy(), keyed[used.index])
-    if len(used) and not table.options.columns:
+    closes = [each for each in used if any(close.search(names[each]) for close in CLOSES[:2]) and used[each].min() > 0]
+    if len(used) and not table.options.columns and not (closes and table.options.prices is None):  # prices come first
         used = summaries.without_total_column(table, used)
         _refuse_doubtful(table, used)
     return [Record.of(names[column], column, used.index.to_numpy(), own.to_numpy()) for column, own in used.items()]
@@ -59,8 +60,8 @@ def _check_keys(table: Table, keys: list[int], rows: np.ndarray, fits: np.ndarra
     if fits.sum() > 0.6 * len(fits) and strays.any():
         complaint = f"unlike the {table.roles[keys[0]]} in other rows: correct it or, if the row is not data, delete it"
         raise table.refuse(rows[strays.argmax()], keys[0], complaint)
-    keys = table.having(Role.DATES) or (keys if len(table.having(Role.VALUES)) == 1 else [])
-    if keys and not table.options.columns and table.frame.iloc[rows].duplicated(keys).mean() > 0.4:
+    keys = table.having(Role.DATES) or keys
+    if not table.options.columns and table.frame.iloc[rows].duplicated(keys).mean() > 0.4:
         raise maybe_a_log(table, f"the {table.roles[keys[0]]} in {table.name(keys[0])!r} repeat")
 
 
@@ -73,7 +74,8 @@ def _refuse_doubtful(table: Table, numbers: pd.DataFrame) -> None:
     # A few values, beside columns with many, are a flag's or a label's if they are of another sort or size.
     flags = whole & (kinds > 1) & ((not whole.all()) | (kinds <= min(3, kinds.max() / 3)))
     apart = ((lows > highs[~few].max()) | (highs < lows[~few].min())) & (not prices)
-    if len(odd := numbers.columns[few & (flags | apart)]):
+    cycles = ((numbers.diff() == 1).mean() > 0.6) & (kinds <= counts / 2)
+    if len(odd := numbers.columns[few & (flags | apart) | cycles]):
         raise maybe_a_log(table, f"there are only a few different values in {table.listing(odd)}")
 
     sizes, doubts = np.maximum(highs, -lows)[~few], {}
@@ -86,7 +88,7 @@ def _refuse_doubtful(table: Table, numbers: pd.DataFrame) -> None:
             doubts[column] = "is named like dates or ids"
         elif low >= 0 and VOLUME.fullmatch(name) and (is_whole or low > 1000 or name in ("volume", "vol")):
             doubts[column] = "is named like a volume"
-        elif SUMMARY.fullmatch(name) and not prices and len(lows) > 1:
+        elif (SUMMARY.fullmatch(name) or name == "all") and not prices and len(lows) > 1:
             lowest = (values < numbers.drop(columns=column).min(axis=1)).any()  # which no summary ever is
             likely = TOTAL.fullmatch(name) or (not lowest and (low >= 0 or " " not in name))
             doubts |= {column: "is named like a summary"} if likely else {}

@@ -88,4 +88,6 @@ def _read(table: Table) -> tuple[EmpiricalArms, list[int], list[str]]:
         table.notes.append(f"Arms left out for having no values: {listing(empty)}.")
     if options.prices is None:
         prices.refuse_prices(table, records, timeline)
-    return EmpiricalArms({each.name: each.values for each in records}), [each.gaps for each in records], table.notes
+    values, gaps = {each.name: each.values for each in records}, [each.gaps for each in records]
+    del records  # their rows take as much memory as their values
+    return EmpiricalArms(values), gaps, table.notes

@@ -102,8 +102,7 @@ class Table:
         """The column as floats, with `blank` for its gaps, and NaN for those that the user has marked as missing."""
         series = self.frame[column]
         values = series.to_numpy(float, na_value=blank) if series.dtype.kind in "biuf" else self._parsed(column, blank)
-        for marker in self.missing:
-            number = float(marker) if marker in ("inf", "-inf") else cells.number(marker)
+        for number in (float(each) if each in ("inf", "-inf") else cells.number(each) for each in self.missing):
             values = np.where((values == number) & series.notna(), np.nan, values)
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
         if max(-low, high) > checks.MAX_SIZE:

@@ -26,7 +26,7 @@ class Draw:
         return int(self._random() * count)
 
     def normal(self, mean: float = 0.0, variance: float = 1.0) -> float:
-        return mean + np.sqrt(variance) * self._standard_normal()
+        return mean + math.sqrt(variance if variance >= 0 else math.nan) * self._standard_normal()
 
     def gamma(self, shape: float, rate: float = 1.0) -> float:
         """Marsaglia and Tsang's method (2000), with a squeeze that tightens as the shape grows."""
@@ -39,13 +39,13 @@ class Draw:
                 d += 1  # the last lines bring the shape back down
         while True:
             z = self._standard_normal()
-            root = 1 + z / np.sqrt(9 * d)
+            root = 1 + z / math.sqrt(9 * d)
             cube, level = root * root * root, self._random()
             squeezed = (1 - level) * (108 * d * min(root, 1.0)) > (z * z) * (z * z)
             if self.quick:
                 self._redo_unless(squeezed & valid & (shape >= 1))
                 return d * abs(cube) / rate
-            if squeezed or (root > 0 and np.log(level) < z * z / 2 + d * (1 - cube + np.log(cube))):
+            if squeezed or (root > 0 and level < math.exp(z * z / 2 + d * (1 - cube + math.log(cube)))):
                 break
         if shape < 1:
             cube *= self._random() ** (1 / shape)

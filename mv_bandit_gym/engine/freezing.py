@@ -17,6 +17,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from mv_bandit_gym.engine.elementary import IN_VECTORS
 from mv_bandit_gym.engine.native import options
 
 _KNOWN_TO_NUMBA = ("builtins", "math", "cmath", "operator", "_operator", "numpy", "numba")
@@ -41,7 +42,7 @@ class Frozen:
         self._names: list[tuple[Callable[..., Any], Any, str, Any]] = []
         self._contents: list[tuple[Any, Any]] = []
         self._under_way: list[FunctionType] = []
-        self._done: dict[FunctionType, tuple[Any, str]] = {}
+        self._done: dict[tuple[FunctionType, bool], tuple[Any, str]] = {}
         self.value, self.digest = self._freeze(original, "its rule", {})
 
     def changed(self) -> bool:
@@ -50,6 +51,9 @@ class Frozen:
             if read(holder, name, _MISSING) is not value:
                 return True
         return bool(self._contents) and any(_content(value) != content for value, content in self._contents)
+
+    def _in_score(self) -> bool:
+        return any(getattr(function, "is_score", False) for function in self._under_way)
 
     def _read(self, holder: Any, name: str) -> Any:
         read: Any = dict.get if type(holder) is dict else getattr
@@ -78,6 +82,7 @@ class Frozen:
         if value is print or _module(value).startswith("numpy.random") or _module(value) in ("random", "_random"):
             raise Uncompilable(f"it uses {name}" + ("" if value is print else ", and a compiled rule must use draw"))
         if callable(value) and _package(value) in _KNOWN_TO_NUMBA and not _is_foreign_method(value):
+            value = IN_VECTORS.get(value, value) if self._in_score() else value
             return value, f"{_module(value)}.{getattr(value, '__name__', value)}"
         if isinstance(value, FunctionType):
             return self._function(value, name)
@@ -93,8 +98,9 @@ class Frozen:
     def _function(self, function: FunctionType, name: str) -> tuple[Any, str]:
         if function in self._under_way:
             raise Uncompilable(f"{name} calls itself")
-        if function in self._done:
-            return self._done[function]
+        use = function, self._in_score()
+        if use in self._done:
+            return self._done[use]
         self._under_way.append(function)
         code: CodeType = self._read(function, "__code__")
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
@@ -106,8 +112,7 @@ class Frozen:
             parts[key] = self._freeze(getattr(builtins, key, value) if value is _MISSING else value, key, attributes)
         defaults = self._freeze(function.__defaults__, f"a default of {name}", {})
         named = {key: self._freeze(value, key, {}) for key, value in (function.__kwdefaults__ or {}).items()}
-        inline = not getattr(function, "called_apart", False)
-        digest = _digest(_code_text(code), *_listed(parts), defaults[1], *_listed(named), self._options, inline)
+        digest = _digest(_code_text(code), *_listed(parts), defaults[1], *_listed(named), self._options)
 
         if digest not in _marked:
             space = {"__name__": __name__} | {key: part for key, (part, _) in parts.items()}
@@ -115,10 +120,10 @@ class Frozen:
             twin = FunctionType(code, space, function.__name__, defaults[0], closure)
             twin.__kwdefaults__ = {key: value for key, (value, _) in named.items()} or None
             twin.__qualname__ = f"{function.__name__}_{digest}"  # numba's symbols are named after it
-            _marked[digest] = numba.njit(twin, **self._options | {"forceinline": inline})
+            _marked[digest] = numba.njit(twin, **self._options)
         self._under_way.pop()
-        self._done[function] = _marked[digest], digest
-        return self._done[function]
+        self._done[use] = _marked[digest], digest
+        return self._done[use]
 
 
 def seal(values: dict[str, Any], digest: str) -> Sealed:

@@ -33,14 +33,14 @@ _RUN, _STATE = layout(RUN, LANES), layout(STATE, LANES)
 
 
 class Tables(NamedTuple):
-    """The addresses of the lanes' records, and what all lanes have in common."""
+    """The lanes' records, and what all lanes have in common."""
 
-    arms: int
-    lists: int  # for each lane, the addresses of its arms
-    spare: int
-    memory: int
-    runs: int
-    sources: int  # where each lane finds its arms' true means, their gaps, and the table that they pay from
+    arms: np.ndarray
+    memory: np.ndarray
+    runs: np.ndarray
+    sources: np.ndarray  # where each lane finds its arms' true means, their gaps, and the table that they pay from
+    lists: int  # the address of each lane's list of its arms
+    spare: int  # the address of one more such list
     n_arms: int
     lanes: int  # how many are in use
     batch: int
@@ -173,9 +173,9 @@ def _deliver(rule: Any, tables: Tables, world: World, settings: Any, t: int, pla
 
 
 def template(rule: Any) -> tuple[Callable[..., int], tuple[Any, ...]]:
-    def advance(settings: Any, addresses: Any, arrays: Any, start: int, stop: int) -> int:
+    def advance(settings: Any, tables_fields: Any, world_fields: Any, start: int, stop: int) -> int:
         """Play from step `start` up to `stop`. Returns 0 if a rule has failed in some lane."""
-        tables, world = Tables(*addresses), World(*arrays)
+        tables, world = Tables(*tables_fields), World(*world_fields)
         checkpoint, opening, scored = 0, True, False
         for step in range(start, stop):
             place_in_batch = step % tables.batch
@@ -207,4 +207,4 @@ def template(rule: Any) -> tuple[Callable[..., int], tuple[Any, ...]]:
 
     advance.long = True  # type: ignore[attr-defined]
     whole, real = np.zeros((1, 1), np.int64), np.zeros((1, 1))
-    return advance, ((0,) * len(Tables._fields), (real, whole, real, whole[0], real[None]), 0, 0)
+    return advance, ((whole[None], whole[None], whole, whole, 0, 0, 0, 0, 0, 0), (real, whole, real, whole[0], real[None]), 0, 0)

@@ -22,7 +22,7 @@ EDGES = np.array(_constants.ki_double).astype(np.int64)
 WIDTHS, HEIGHTS = np.array(_constants.wi_double), np.array(_constants.fi_double)
 TAIL, ONE_OVER_TAIL = float(_constants.ziggurat_nor_r), float(_constants.ziggurat_nor_inv_r)
 
-
+_BYTES = ir.IntType(8).as_pointer()
 ENTRY_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # for a function that Python calls
 
 
@@ -59,15 +59,21 @@ def _same_record(context: Any, builder: Any, signature: Any, arguments: Any) -> 
 
 
 @intrinsic
-def record_at(typing_context: Any, address: Any, offset: Any, dtype: Any) -> Any:
-    """The record that starts `offset` bytes after `address`. LLVM can follow this sum along a loop's lanes."""
+def record_at(typing_context: Any, table: Any, offset: Any, dtype: Any) -> Any:
+    """The record that starts `offset` bytes into an array, or after an address.
+
+    Vector code needs the array. With a bare address, LLVM must fear that a write changes one of the constant tables.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        start = builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
+        if isinstance(table, types.Array):
+            start = builder.bitcast(context.make_array(table)(context, builder, arguments[0]).data, _BYTES)
+        else:
+            start = builder.inttoptr(arguments[0], _BYTES)
         place = builder.gep(start, [arguments[1]], inbounds=True)
         return builder.bitcast(place, context.get_value_type(signature.return_type))
 
-    return Reference.to(dtype.dtype)(types.int64, types.int64, dtype), generate
+    return Reference.to(dtype.dtype)(table, types.int64, dtype), generate
 
 
 @intrinsic

@@ -113,4 +113,5 @@ def callers(rule: Rule, floats: bool) -> SimpleNamespace:
     space = {f"hook_{name}": hook for name, hook in rule.hooks.items()}
     space |= {f"constant_{name}": value for name, value in rule.constants.items()}
     exec(compile("\n".join(lines), f"<calls of {rule.name}>", "exec"), space)
+    vars(space["score"])["is_score"] = True  # see `elementary`
     return SimpleNamespace(has_score="score" in rule.hooks, **{name: space[name] for name in GIVEN})

@@ -84,8 +84,7 @@ def play(
         runs[_SLOTS[name], : len(starts) if len(starts) > 1 else lanes] = [getattr(start, name) for start in starts]
     sources, _kept_alive = _sources(group.arms, problem.rho)
     batch = min(problem.batch, problem.horizon + 1)
-    where = [array.ctypes.data for array in (arms, lists, spare, memory, runs, sources)]
-    tables = tuple(Tables._make([*where, len(arms), lanes, batch, first.rewards]))
+    tables = Tables(arms, memory, runs, sources, lists.ctypes.data, spare.ctypes.data, len(arms), lanes, batch, first.rewards)
 
     # A call lasts for a stretch of steps: long enough to be worth it, and so short that Ctrl-C never waits long.
     stretch = NOISE_BLOCK * int(np.clip(2**22 // (NOISE_BLOCK * lanes * len(arms)), 1, min(64, 512 // lanes)))
@@ -98,7 +97,7 @@ def play(
         for row, each, rng in zip(noise, group.arms, group.environment_rngs, strict=True):
             _fill(row[:count], each.noise, rng)
         try:
-            if not kernel.call(settings, tables, tuple(world), start, start + count):
+            if not kernel.call(settings, tuple(tables), tuple(world), start, start + count):
                 return None
         except Exception:  # the plain loop will raise it again, and can say in which run
             return None

@@ -1,9 +1,11 @@
 """Figures and tables, as a paper needs them."""
 
 import re
+import runpy
 import shutil
 import subprocess
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -183,3 +185,18 @@ def test_labels_stay_text_in_latex(awkward, tmp_path):
         document = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{latex}\end{{document}}"
         (tmp_path / "a.tex").write_text(document, encoding="utf-8")
         subprocess.run(["pdflatex", "-halt-on-error", "-draftmode", "a.tex"], cwd=tmp_path, check=True)
+
+
+def test_the_experiments_example_writes_its_figure_and_table(tmp_path, monkeypatch):
+    compare = mvb.compare
+    monkeypatch.setattr(
+        mvb, "compare", lambda *agents, **given: compare(*agents, **given | {"horizon": 2000, "runs": 40})
+    )
+    monkeypatch.chdir(tmp_path)
+    results = runpy.run_path(str(Path(__file__).parent.parent / "examples/experiments.py"))["results"]
+    paper = mvb.MeanVarianceBanditEnv().arms
+    assert results.settings["arms"]["means"] == pytest.approx(paper.means)
+    assert results.settings["arms"]["variances"] == pytest.approx(paper.variances)
+    assert results.paired("Tempered, T = 0.5", "MVTS").query("rho == 1")["ratio_high"].item() < 1
+    assert results.table().loc["MVTS", "ρ = 1"].replace("±", r"$\pm$") in Path("regret.tex").read_text()
+    assert b"/FontFile2" in Path("regret.pdf").read_bytes()

@@ -20,6 +20,7 @@ from mv_bandit_gym.experiments.progress import Board, join, watch
 from mv_bandit_gym.experiments.recording import Recording
 
 _WORTH_THREADS = 0.002  # seconds of work
+_WORTH_DISPLAY = 0.05
 _WORTH_PROCESSES = 3.0  # since starting them takes about one
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -53,7 +54,8 @@ def play_all(tasks: Sequence[Task], keep: Keep, n_jobs: int | None, progress: bo
         return
     backend, configured = joblib.parallel.get_active_backend()
     n_jobs = n_jobs or configured or -1
-    with watch(_seconds(tasks), progress) as board:
+    brief = _seconds(tasks) < _WORTH_DISPLAY and all(task.player.threads for task in tasks)  # Python may be far slower
+    with watch(_seconds(tasks), progress and not brief) as board:
         if not type(backend).__module__.startswith("joblib._parallel_backends"):
             return _on_cluster(tasks, keep, board, backend, n_jobs)
         cores = joblib.effective_n_jobs(n_jobs)

@@ -33,6 +33,7 @@ class Plot:
     ax: Any = None
     width: float | None = None
     caption: str = ""
+    has_quantiles: bool = False  # whether its bands span the runs, and are not intervals for a mean
 
     def curves(self, metric: str, logx: bool, logy: bool) -> Figure:
         """From `middle`, `low` and `high` at each `step`."""
@@ -42,7 +43,7 @@ class Plot:
             for axes, (title, rows) in zip(grid, parts, strict=True):
                 if logx:
                     axes.set_xscale("log")
-                marks.bands(axes, rows, "step", lines)
+                marks.bands(axes, rows, "step", lines, outline=self.has_quantiles)
                 if logy:  # a linear axis has no room for the first steps, so they do not set the range
                     seen = rows if logx else rows[rows["step"] >= rows["step"].max() / 100]
                     values = np.append(seen["middle"], seen["high"].max())
@@ -59,7 +60,7 @@ class Plot:
         positive = table["rho"][table["rho"] > 0]
         with self._panels(1, (5.0, 3.6) if self._in_paper else (7.5, 4.4)) as (figure, (axes,)):
             lines = self._drawn(styles(self.everyone))
-            marks.bands(axes, table, "rho", lines, mark_all=True)
+            marks.bands(axes, table, "rho", lines, mark_all=True, outline=self.has_quantiles)
             marks.scale(axes, "x", table["rho"], positive.max() >= 100 * positive.min() if logx is None else logx)
             marks.scale(axes, "y", np.append(table["middle"], table[["middle", "high"]].max(axis=None)), logy)
             marks.label(axes, "risk tolerance ρ", label)

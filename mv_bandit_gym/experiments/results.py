@@ -115,6 +115,7 @@ class Results(Findings):
             table = table.assign(middle=table["median"], low=table[low], high=table[high])
             caption = f"Median of {{}} runs, with bands from {LEVELS[low] * 100:g}% to {LEVELS[high] * 100:g}% of them"
         plot = self._plot(table, path, options)
+        plot.has_quantiles = quantiles is not None
         plot.caption = caption.format(span(plot.table["count"])) if plot.table["count"].max() > 1 else "One run"
         return plot
 

@@ -8,6 +8,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from mv_bandit_gym.plotting.labels import Spaced, fitted, inches, literal
@@ -19,16 +20,23 @@ _MOST_DOTS = 1000
 _MARKERS_ON_A_LINE = 5
 
 
-def bands(axes: Axes, table: pd.DataFrame, x: str, lines: Mapping[str, Style], mark_all: bool = False) -> None:
+def bands(
+    axes: Axes, table: pd.DataFrame, x: str, lines: Mapping[str, Style], mark_all: bool = False, outline: bool = False
+) -> None:
     """For each `agent`, a line through `middle` and a band from `low` to `high`. Set the x axis's scale first."""
     for place, (agent, label) in enumerate(zip(lines, fitted(lines), strict=True)):
         rows = table[table["agent"] == agent]
         if len(rows):
             marked = None if mark_all else _staggered(axes, rows[x].to_numpy(), (place + 0.5) / len(lines))
             axes.plot(rows[x], rows["middle"], **lines[agent], markevery=marked, label=label)
-            axes.fill_between(rows[x], rows["low"], rows["high"], color=lines[agent]["color"], alpha=0.18, linewidth=0)
+            colour = lines[agent]["color"]
+            # Wide bands lie over each other, so they are paler, and have an edge to tell whose is whose.
+            fill, edge = to_rgba(colour, 0.09 if outline else 0.18), to_rgba(colour, 0.8)
+            axes.fill_between(
+                rows[x], rows["low"], rows["high"], facecolor=fill, edgecolor=edge, linewidth=0.5 * outline
+            )
             if len(rows) == 1:  # a band would have no width
-                axes.vlines(rows[x], rows["low"], rows["high"], color=lines[agent]["color"])
+                axes.vlines(rows[x], rows["low"], rows["high"], color=colour)
 
 
 def _staggered(axes: Axes, x: np.ndarray, offset: float) -> list[int]:

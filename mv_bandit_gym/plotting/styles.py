@@ -64,6 +64,7 @@ def fills(labels: Sequence[str]) -> dict[str, Style]:
 
 
 def _numbers(labels: Sequence[str]) -> list[int]:
-    own = {name: number for number, name in enumerate(COLOURS) if name in labels}
+    spelled = {label.lower(): label for label in labels}  # so that MVTS is drawn as mvts is
+    own = {spelled[name]: number for number, name in enumerate(COLOURS) if name in spelled}
     spare = (number for number in count() if number not in own.values())
     return [own[label] if label in own else next(spare) for label in labels]

@@ -93,7 +93,7 @@ WRONG = [  # the task, the edits of the solution, the marks left, and what the f
     ("loop", {"arms=arms, rho=rho,": "arms=arms,"}, 0, "Pass on just what you were given"),
     ("loop", {"env.step(arm)": "env.step(7)"}, 0, "action is 7"),
     ("loop", {RESET: "        while env.reset(): pass\n"}, 0, "loops without end"),
-    ("loop", {CURVES: "    from mv_bandit_gym import compare\n"}, 0, "which graded code cannot use"),
+    ("loop", {CURVES: "    from mv_bandit_gym import compare\n"}, 0, "more of mv_bandit_gym than its environment"),
     ("wrapper", {FRESH: "pass", "__init__(env)": f"__init__(env); {FRESH}"}, 6, HINTS["old_sums"]),
     ("wrapper", {"seed=seed, options=options": ""}, 6, "passes on [None, None, None]"),
     ("wrapper", {"reset(self, *, seed=None, options=None)": "reset(self)"}, 0, "must take the keywords seed"),

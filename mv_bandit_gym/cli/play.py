@@ -38,7 +38,7 @@ def play(
     ] = "mvts,mv-imed,mv-lcb,risk-neutral-ts,uniform",
     seed: Annotated[int | None, Option(help="Fixes the arms and their rewards. By default a new game.")] = None,
 ) -> None:
-    """Pull the arms yourself, and see how the agents do on the same rewards."""
+    """Pull the arms yourself, against the agents."""
     from mv_bandit_gym.experiments.replay import replay
 
     chosen = _NEW_ARMS if (arms, means, variances) == (None, None, None) else options.arms_from(arms, means, variances)
@@ -49,7 +49,7 @@ def play(
     runs = [(label, replay(agent, seed=seed, arms=chosen, rho=rho, horizon=horizon)) for label, agent in rivals]
 
     print(f"You have {horizon} pulls of the arms 0 to {env.n_arms - 1}, whose means and variances are hidden.")
-    print(f"Aim for a high {rho:g} * mean - variance, taken over all your rewards.")
+    print(f"Aim for a high rho * mean - variance, taken over all your rewards, with rho = {rho:g}.")
     print("Type an arm's number, or several with spaces between them. Type q to stop early.\n")
     yours = _game(env, seed)
     if not yours.arms:

@@ -52,8 +52,8 @@ def _in_folder(folder: Path) -> Tops:
             continue
         if path.is_dir():
             tops[path.name] = uploads.under(PurePosixPath(path.name), uploads.in_folder(path))
-        elif not path.is_symlink():
-            tops[path.name] = [uploads.of_file(path, path.name)]
+        else:  # a link could point at the instructor's solution, so its student has handed in nothing
+            tops[path.name] = [] if path.is_symlink() else [uploads.of_file(path, path.name)]
     return tops
 
 

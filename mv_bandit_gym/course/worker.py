@@ -180,6 +180,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"{where} calls exit()."
     if isinstance(error, ImportError) and (error.name or "").startswith("mv_bandit_gym"):
+        if sys.modules["mv_bandit_gym"]:
+            return f"{where} uses more of mv_bandit_gym than its environment, which is all that graded code has."
         return f"{where} imports mv_bandit_gym, which graded code cannot use."
     return f"{where} raised {type(error).__name__}: {str(error)[:300]}"
 

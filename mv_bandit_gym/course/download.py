@@ -81,16 +81,20 @@ def _student_in(top: str) -> dict[str, str] | None:
     return match.groupdict("") if match else None
 
 
-def _entries(tops: Tops) -> tuple[list[Entry], list[str]]:
-    # Unpacking a download often puts it in a folder of its own, with the zip left beside it.
-    holders = [top for top, files in tops.items() if any(_student_in(file.path.parts[0]) for file in _inside(files))]
-    if len(holders) == 1 and not any(map(_student_in, tops)):
-        held = _by_top(_inside(tops[holders[0]]))
-        if len({(student["name"], student["id"]) for top in held if (student := _student_in(top))}) > 1:
-            entries, others = _entries(held)
-            return entries, [top for top in tops if top not in holders] + others
+def _holds_a_class(files: list[Upload]) -> bool:
+    """Whether a folder with these files is itself a platform's download, with several students in it."""
+    students = filter(None, map(_student_in, _by_top(_inside(files))))
+    return len({(student["name"], student["id"]) for student in students}) > 1
 
+
+def _entries(tops: Tops) -> tuple[list[Entry], list[str]]:
     from_a_platform = any(map(_student_in, tops))
+    # Unpacking a download often puts it in a folder of its own, with the zip left beside it.
+    holders = [top for top, files in tops.items() if _holds_a_class(files)]
+    if len(holders) == 1 and not from_a_platform:
+        entries, others = _entries(_by_top(_inside(tops.pop(holders[0]))))
+        return entries, [*tops, *others]
+
     handed_in: dict[tuple[str, str], list[Upload]] = defaultdict(list)
     late: dict[tuple[str, str], bool] = {}
     others = []

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 from mv_bandit_gym import checks
 
 FILE = "course.toml"
+_TABLES = "marks", "seconds", "open"
 
 # The file's values where it leaves them out.
 _DEFAULTS: dict[str, Any] = {
@@ -40,40 +41,10 @@ _FORMAT_1: dict[str, Any] = {
     "seconds": {"statistics": 2, "regret": 2, "lcb": 2, "mvts": 12, "open": 8},
     "open": {
         "forecast_means": [
-            1.8,
-            1.93,
-            2.07,
-            2.2,
-            1.59,
-            1.72,
-            1.85,
-            1.24,
-            1.37,
-            1.51,
-            0.89,
-            1.03,
-            1.16,
-            0.55,
-            0.68,
-            0.81,
+            1.8, 1.93, 2.07, 2.2, 1.59, 1.72, 1.85, 1.24, 1.37, 1.51, 0.89, 1.03, 1.16, 0.55, 0.68, 0.81,
         ],
         "forecast_variances": [
-            0.3,
-            0.53,
-            0.77,
-            1.0,
-            0.49,
-            0.72,
-            0.95,
-            0.44,
-            0.67,
-            0.91,
-            0.39,
-            0.63,
-            0.86,
-            0.35,
-            0.58,
-            0.81,
+            0.3, 0.53, 0.77, 1.0, 0.49, 0.72, 0.95, 0.44, 0.67, 0.91, 0.39, 0.63, 0.86, 0.35, 0.58, 0.81,
         ],
         "mean_error": 0.5,
         "log_variance_error": 0.3,
@@ -83,7 +54,7 @@ _FORMAT_1: dict[str, Any] = {
         "no_marks": 42,
         "full_marks": 22,
     },
-}
+}  # fmt: skip
 
 
 class Choice(NamedTuple):
@@ -165,9 +136,6 @@ class Settings(NamedTuple):
     def has(self, *keys: str) -> bool:
         """Whether the course sets any of these tasks."""
         return any(task.key in keys for task in self.tasks)
-
-
-_TABLES = "marks", "seconds", "open"
 
 
 def _filled(name: str, table: object, defaults: dict[str, Any]) -> dict[str, Any]:

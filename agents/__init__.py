@@ -8,6 +8,7 @@ from mv_bandit_gym.agents.epsilon_greedy import EpsilonGreedy
 from mv_bandit_gym.agents.expexp import ExpExp
 from mv_bandit_gym.agents.greedy import Greedy
 from mv_bandit_gym.agents.loading import load
+from mv_bandit_gym.agents.loading import open as open  # not in __all__, where a * would hide Python's own
 from mv_bandit_gym.agents.mts import MTS
 from mv_bandit_gym.agents.mvimed import MVIMED
 from mv_bandit_gym.agents.mvlcb import MVLCB

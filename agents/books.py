@@ -11,6 +11,7 @@ from mv_bandit_gym.problem.regret import welford
 
 _STATISTICS = struct.Struct("q7d")  # the first fields of a record; this is far quicker than NumPy for one arm
 _PENDING = 2  # that field's place
+_PATIENCE = 100  # the fewest rewards between two looks for lost choices
 
 
 class Books:
@@ -22,6 +23,8 @@ class Books:
         self.lock = threading.RLock()
         self.acting = False  # whether a call of `act` is under way
         self.consulted = False  # whether anything has asked for the statistics
+        self.places: dict[str, int] = {}  # by name, if the arms have names
+        self.files: dict[str, str] = {}  # the checksum of each file, as the agent last loaded or saved it
         self.forget()
 
     def forget(self) -> None:
@@ -33,13 +36,24 @@ class Books:
     def recount(self) -> None:
         """Bring all else into line with `arms`, once that has been filled in or replaced."""
         self.arms["_count"] = pulls = self.arms["pulls"]
-        self.rewards, self.pending = int(pulls.sum()), int(self.arms["pending"].sum())
+        self.rewards = int(pulls.sum())
+        self.pending = int(self.arms["pending"].sum())  # those of which an untried arm is owed a share
         self.untried = len(pulls) - int(np.count_nonzero(pulls))
+        self.waiting: dict[int, tuple[int, int]] = {}  # see `_write_off_lost_choices`
+        self.next_look = self.rewards + _PATIENCE
         self._open()
 
-    def chose(self, arm: int) -> None:
-        self._floats[arm * self._width + _PENDING] += 1
-        self.pending += 1
+    def add_arm(self) -> None:
+        self.arms = np.concatenate([self.arms, blank(STATISTICS + self.arm_fields, 1)], dtype=self.arms.dtype)
+        self.arms["index"][-1] = self.n_arms
+        self.untried += 1
+        # The new arm is owed no share of the choices that were made before it, however many never paid.
+        self.pending = int(self.arms["pending"][self.arms["pulls"] == 0].sum())
+        self._open()
+
+    def chose(self, arm: int, times: int = 1) -> None:
+        self._floats[arm * self._width + _PENDING] += times
+        self.pending += times
         self.last = arm
 
     def enter(self, arm: int, reward: float) -> None:
@@ -54,12 +68,49 @@ class Books:
         mean, squares = welford(count, mean, squares, reward)
         if pending:
             pending -= 1.0
-            self.pending -= 1
+            if self.pending:
+                self.pending -= 1
         if not pulls:
             self.untried -= 1
         self.rewards += 1
         variance = squares * (1.0 / count)
         _STATISTICS.pack_into(self._floats, place, pulls + 1, count, pending, mean, squares, variance, cubes, fourths)
+        if self.rewards >= self.next_look:
+            self._write_off_lost_choices()
+
+    def enter_many(self, arm: int, rewards: np.ndarray) -> None:
+        """The same as entering each of an arm's rewards, but for rounding."""
+        place = 8 * arm * self._width
+        pulls, _, pending, mean, squares, _, cubes, fourths = _STATISTICS.unpack_from(self._floats, place)
+        old_mean, count = mean if pulls else rewards[0], pulls + len(rewards)
+        mean = old_mean + (rewards - old_mean).sum() / count
+        shift, deviations = old_mean - mean, rewards - mean
+        squared = deviations**2
+        fourths += shift * (4 * cubes + shift * (6 * squares + pulls * shift**2)) + squared @ squared
+        cubes += shift * (3 * squares + pulls * shift**2) + squared @ deviations
+        squares += pulls * shift**2 + squared.sum()
+        paid = min(int(pending), len(rewards))
+        statistics = count, count, pending - paid, mean, squares, squares * (1.0 / count), cubes, fourths
+        _STATISTICS.pack_into(self._floats, place, *statistics)
+        self.pending = max(self.pending - paid, 0)
+        self.untried -= not pulls
+        self.rewards += len(rewards)
+        if self.rewards >= self.next_look:
+            self._write_off_lost_choices()
+
+    def _write_off_lost_choices(self) -> None:
+        """Give up on an arm's pending choices if it has paid nothing while twice all those pending have come in.
+
+        Otherwise an untried arm whose one visitor left no result would be waited for, and never chosen again.
+        `waiting` holds the pulls and the pending choices of the arms that had any at the last look.
+        """
+        pulls, pending = self.arms["pulls"], self.arms["pending"]
+        for arm, (pulls_then, pending_then) in self.waiting.items():
+            if pulls[arm] == pulls_then:
+                pending[arm] -= pending_then
+                self.pending = max(self.pending - pending_then, 0)
+        self.waiting = {arm: (int(pulls[arm]), int(pending[arm])) for arm in pending.nonzero()[0].tolist()}
+        self.next_look = self.rewards + max(_PATIENCE, self.n_arms) + 2 * sum(n for _, n in self.waiting.values())
 
     def _open(self) -> None:
         self._floats, self._width = self.arms.view(float).data, self.arms.itemsize // 8
@@ -68,7 +119,8 @@ class Books:
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
             kept = {name: value for name, value in vars(self).items() if name not in ("lock", "_floats")}
-            return kept | {"arms": self.arms.copy(), "memory": self.memory.copy(), "acting": False, "address": 0}
+            copies = {name: kept[name].copy() for name in ("arms", "memory", "files")}
+            return kept | copies | {"acting": False, "address": 0}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, lock=threading.RLock(), arms=state["arms"].copy(), memory=state["memory"].copy())

@@ -11,7 +11,7 @@ class ExpExp(Greedy):
     """Pulls each arm ⌈(horizon/14)^(2/3)⌉ times, then keeps to the best estimated mean-variance for good."""
 
     class Memory:
-        committed: int = 0
+        committed: int = 0  # the number of arms that it has chosen among for good
 
     def prepare(self) -> None:
         if self.horizon is None:
@@ -19,7 +19,7 @@ class ExpExp(Greedy):
 
     @staticmethod
     def choose(arms: Sequence[Arm], memory: Memory, draw: Draw, last: int, horizon: int, n_arms: int) -> int | None:
-        if memory.committed:
+        if memory.committed == n_arms:
             return last
         quota = ceil((horizon / 14) ** (2 / 3))
         first = last + 1 if last >= 0 else draw.integer(len(arms))
@@ -28,5 +28,6 @@ class ExpExp(Greedy):
             if arms[place].pulls + arms[place].pending < quota:
                 return place
         # The scores pick the best arm. That is for good only once every arm has paid its quota.
-        memory.committed = len(arms) == n_arms and min([arm.pulls for arm in arms]) >= quota
+        if min([arm.pulls for arm in arms]) >= quota:
+            memory.committed = len(arms)
         return None

@@ -18,9 +18,12 @@ def upgraded_file(content: dict[str, Any], cls: type) -> dict[str, Any]:
     return content | {
         "class": cls.__name__,
         "module": cls.__module__,
+        "names": None,
+        "attributes": {},
+        "waiting": None,
         "episode": episode if episode["last_round"] else None,
         "arms": {name: content["arms"][name] for name in _STATISTICS},
-        "memory": {"committed": [1]} if committed else {},
+        "memory": {"committed": [content["n_arms"]]} if committed else {},
         "last": game["leader"][0] if committed else -1,
     }
 
@@ -35,7 +38,7 @@ def upgraded_pickle(agent: Any, state: dict[str, Any]) -> dict[str, Any]:
     for name in _STATISTICS:
         books.arms[name] = arms[name]
     if game["committed"]:
-        books.memory["committed"], books.last = 1, int(game["leader"])
+        books.memory["committed"], books.last = len(arms), int(game["leader"])
     books.recount()
     return state | {"_books": books, "_guard": last_round and EpisodeGuard(last_round, acts)}
 

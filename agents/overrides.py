@@ -7,6 +7,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+import numpy as np
+
+from mv_bandit_gym.agents.batches import checked_results, require_observation
+from mv_bandit_gym.agents.names import place_of
+
+_FLOAT32 = np.dtype(np.float32)  # an env's observations
 _ours: weakref.WeakSet[Callable[..., Any]] = weakref.WeakSet()
 
 
@@ -15,14 +21,18 @@ def wrap_overrides(cls: Any, base: Any) -> None:
     if cls.act not in _ours:
         cls.act = _counted(cls.act)
         _ours.add(cls.act)
-    if cls.update is not base.update and cls.update not in _ours and not _calls_base_update(cls):
-        cls.update = _watched(cls.update)
+    if cls.update is not base.update and cls.update not in _ours:
+        cls.update = _one_at_a_time(cls.update if _calls_base_update(cls) else _watched(cls.update))
         _ours.add(cls.update)
 
 
 def _counted(act: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(act)
     def counted(self: Any, *args: Any, **keywords: Any) -> Any:
+        usual = len(args) == 1 and not keywords
+        observation = args[0] if args else keywords.get("observation")
+        if observation is not None and getattr(observation, "dtype", None) is not _FLOAT32:
+            require_observation(observation)
         books = self._books
         with books.lock:
             if books.acting:  # a subclass has called `super().act`, and the choice is the subclass's
@@ -31,11 +41,11 @@ def _counted(act: Callable[..., Any]) -> Callable[..., Any]:
                 self._guard.check_act(self, books)
             books.acting = True
             try:
-                choice = act(self, *args, **keywords)
+                choice = act(self, observation) if usual else act(self, *args, **keywords)  # the first is quicker
             finally:
                 books.acting = False
             try:
-                arm = operator.index(choice)
+                arm = choice if type(choice) is int else operator.index(choice)
             except TypeError:
                 return choice  # the env will say what is wrong with it
             if 0 <= arm < books.n_arms:
@@ -43,6 +53,29 @@ def _counted(act: Callable[..., Any]) -> Callable[..., Any]:
             return choice
 
     return counted
+
+
+def _one_at_a_time(update: Callable[..., Any]) -> Callable[..., Any]:
+    """A subclass's `update` gets an arm's place and one reward, whatever names or lists the caller gave."""
+    named = [p.name for p in inspect.signature(update).parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
+
+    @wraps(update)
+    def one_at_a_time(self: Any, *args: Any, **keywords: Any) -> Any:
+        if keywords:
+            args += tuple(keywords.pop(name) for name in named[1 + len(args) : 3] if name in keywords)
+        with self._books.lock:
+            if len(args) == 2 and type(args[1]) is float and not (keywords or isinstance(args[0], str)):
+                return update(self, args[0], args[1])
+            if args and isinstance(args[0], str):
+                args = place_of(args[0], self._books), *args[1:]
+            if len(args) != 2 or not (np.ndim(args[0]) or np.ndim(args[1])):
+                return update(self, *args, **keywords)
+            places, rewards = checked_results(args[0], args[1], self._books)
+            self._require_allowed(rewards)
+            for arm, reward in zip(places.tolist(), rewards.tolist(), strict=True):
+                update(self, arm, reward, **keywords)
+
+    return one_at_a_time
 
 
 def _calls_base_update(cls: type) -> bool:

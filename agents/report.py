@@ -23,4 +23,4 @@ def report(arms: np.ndarray, rho: float, confidence: float) -> pd.DataFrame:
         "chance_best": inference.chance_best(arms, rho),
         "note": np.select([unvaried, np.isnan(low)], ["all rewards equal", "too few rewards"], ""),
     }
-    return pd.DataFrame(table).rename_axis("arm")
+    return pd.DataFrame(table)

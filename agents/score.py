@@ -1,7 +1,7 @@
 """The base class of the agents that run compiled."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any, ClassVar
 
@@ -57,9 +57,16 @@ class ScoreAgent(Agent):
     _compilations = 0
 
     def __init__(
-        self, n_arms: int, rho: float, *, horizon: int | None = None, seed: int | None = None, **keywords: Any
+        self,
+        n_arms: int,
+        rho: float,
+        *,
+        horizon: int | None = None,
+        seed: int | None = None,
+        names: Iterable[str] | None = None,
+        **keywords: Any,
     ) -> None:
-        super().__init__(n_arms, rho, horizon=horizon, seed=seed)
+        super().__init__(n_arms, rho, horizon=horizon, seed=seed, names=names)
         for name, value in keywords.items():
             if name not in self._keywords:
                 known = ", ".join(self._keywords) or "none of its own"
@@ -134,6 +141,9 @@ class ScoreAgent(Agent):
             f"{name}.score is NaN for arm {arm['index']}, which has pulls = {arm['pulls']}, mean = {arm['mean']:g} and "
             f"variance = {arm['variance']:g}: look for 0/0, a negative root or log, or an impossible draw."
         )
+
+    def _prepare_again(self) -> None:
+        self.prepare()
 
     def _new_books(self) -> Books:
         return Books(self.n_arms, *self._fields)

@@ -2,13 +2,19 @@
 
 import hashlib
 import json
+import os
 import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mv_bandit_gym.agents import attributes
 from mv_bandit_gym.agents.episodes import EpisodeGuard
-from mv_bandit_gym.files import PathLike, write_json
+from mv_bandit_gym.agents.names import places_of
+from mv_bandit_gym.files import PathLike, atomic, stamped
 
 FORMAT_VERSION = 2
 _DERIVED = ("_count", "index", "_score", "_unused")  # fields that are not saved
@@ -16,14 +22,41 @@ _IN_THE_FILE = ("n_arms", "rho", "horizon", "rng", "_books", "_guard")
 
 
 def checksum(content: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return digest(json.dumps(content, sort_keys=True).encode())
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Keep other threads and processes from saving to `path`. The system lets go of the lock if its holder dies."""
+    from filelock import FileLock  # which takes a while to import
+
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.with_name(f".{target.name}.lock"), is_singleton=True).acquire(poll_interval=0.002):
+        yield
 
 
 def save(agent: Any, path: PathLike) -> None:
-    with agent._books.lock:
+    books, target = agent._books, Path(os.path.realpath(path))
+    with books.lock:
         content = describe(agent)
-        _refuse_to_lose_anything(agent, content)
-    write_json(path, "agent", FORMAT_VERSION, content | {"sha256": checksum(content)})
+        content["attributes"] = _own_attributes(agent, content)
+        data = stamped("agent", FORMAT_VERSION, content | {"sha256": checksum(content)})
+        with locked(path):
+            found = digest(target.read_bytes()) if target.is_file() else None
+            if found and found != books.files.get(str(target), found):
+                raise ValueError(
+                    f"{path} has changed since this agent loaded or saved it, and saving would lose that change: "
+                    "make each change inside `with mvb.agents.open(path) as agent:`, or save under another name."
+                )
+            if found != digest(data):
+                with atomic(path) as file:
+                    file.write(data)
+            books.files[str(target)] = digest(data)
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def describe(agent: Any) -> dict[str, Any]:
@@ -35,13 +68,20 @@ def describe(agent: Any) -> dict[str, Any]:
         "class": type(agent).__name__,
         "module": type(agent).__module__,
         "n_arms": agent.n_arms,
+        "names": list(books.places) or None,
         "rho": agent.rho,
         "horizon": agent.horizon,
         "keywords": {name: value for name, value in keywords.items() if _survives_json(value)},
         "episode": guard and {"last_round": guard.last_round, "acts": guard.acts},
         "arms": _columns(books.arms),
         "memory": _columns(books.memory),
+        "attributes": {},
         "last": books.last,
+        "waiting": {
+            "pending": books.pending,
+            "next_look": books.next_look,
+            "arms": [[arm, *counts] for arm, counts in books.waiting.items()],
+        },
         "rng": json.loads(json.dumps(agent.rng.bit_generator.state, default=np.ndarray.tolist)),
     }
 
@@ -57,6 +97,12 @@ def rebuild(cls: Any, content: dict[str, Any]) -> Any:
             records[name] = values
     books.last = content["last"]
     books.recount()
+    if waiting := content["waiting"]:
+        books.pending, books.next_look = waiting["pending"], waiting["next_look"]
+        books.waiting = {arm: (pulls, pending) for arm, pulls, pending in waiting["arms"]}
+    if content["names"]:
+        books.places = places_of(content["names"], books.n_arms)
+    vars(agent).update({name: attributes.decoded(value) for name, value in content["attributes"].items()})
     bits = {each.__name__: each for each in np.random.BitGenerator.__subclasses__()}[content["rng"]["bit_generator"]]()
     bits.state = content["rng"]
     agent.rng = np.random.Generator(bits)
@@ -81,16 +127,34 @@ def _survives_json(value: Any) -> bool:
         return False
 
 
-def _refuse_to_lose_anything(agent: Any, content: dict[str, Any]) -> None:
-    """Any attribute that the file has no place for must be one that the constructor makes again."""
-    name = type(agent).__name__
+def _own_attributes(agent: Any, content: dict[str, Any]) -> dict[str, Any]:
+    """A subclass's own attributes as JSON values. One that JSON cannot hold must be as the constructor makes it."""
+    name, own = type(agent).__name__, {}
     try:
         twin = rebuild(type(agent), content)
     except TypeError as error:
         raise ValueError(f"{name} cannot be built again from its keywords ({error}): use pickle.") from None
-    for key, value in agent.__getstate__().items():
-        if key not in _IN_THE_FILE and key not in content["keywords"] and not _same(value, getattr(twin, key, twin)):
-            raise ValueError(f"{name}.{key} holds state that a saved agent has no place for: use pickle.")
+    state = {key: value for key, value in agent.__getstate__().items() if key not in _IN_THE_FILE}
+    for key, value in state.items():
+        try:
+            others = [agent._books.arms, *(each for other, each in state.items() if other != key)]
+            if any(_shared(value, each) for each in others):
+                raise TypeError("it shares its entries with another attribute")
+            if key not in content["keywords"]:
+                own[key] = attributes.encoded(value)
+        except TypeError as error:
+            if not _same(value, getattr(twin, key, twin)):
+                raise ValueError(
+                    f"{name}.{key} holds state that a saved agent has no place for ({error}): keep it in numbers, "
+                    "texts, lists, dicts and arrays of its own, or use pickle."
+                ) from None
+    return own
+
+
+def _shared(value: Any, other: Any) -> bool:
+    if isinstance(value, np.ndarray) and isinstance(other, np.ndarray):
+        return np.may_share_memory(value, other)
+    return value is other and isinstance(value, list | dict | set)
 
 
 def _same(value: Any, other: Any) -> bool:

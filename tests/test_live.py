@@ -101,7 +101,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(OSError, match="No space"):
         agent.save(tmp_path / "agent.json")
-    assert [mvb.agents.load(path).pulls.sum() for path in tmp_path.iterdir()] == [0]
+    assert [mvb.agents.load(path).pulls.sum() for path in tmp_path.iterdir() if path.suffix != ".lock"] == [0]
 
 
 def test_a_subclass_is_not_loaded_as_its_parent(tmp_path):

@@ -23,7 +23,7 @@ def compare(
         Option(
             metavar="A,B,...",
             help="The agents to compare, in place of the default ones: mts, vts, mvts, mv-lcb, mv-imed, mv-lcb-sani, "
-            "bmvts, expexp, epsilon-greedy, risk-neutral-ts, uniform, ppo, a2c, dqn.",
+            "bmvts, expexp, epsilon-greedy, greedy, risk-neutral-ts, uniform, ppo, a2c, dqn.",
         ),
     ] = None,
     agent: Annotated[

@@ -115,7 +115,7 @@ def two_samples(history: History, seed: int, path: Path) -> None:
             grid[2].bar_label(grid[2].bar(str(arm), sample.score, **style), fmt="%.2f")
         winner = np.argmax([sample.score for sample in samples])
         grid[2].set_yscale("symlog", linthresh=10)  # an arm with one reward can draw a huge variance
-        grid[2].yaxis.set_major_formatter("{x:g}")
+        grid[2].set_yticks([0], ["0"])  # the bars carry their values
         grid[0].set_title("1. Sample each arm's mean")
         grid[1].set_title("2. Sample each arm's variance")
         grid[2].set(title=f"3. Play the highest: arm {winner}", xlabel="arm", ylabel="ρθ − 1/τ")

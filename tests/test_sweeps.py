@@ -235,3 +235,6 @@ def test_what_the_first_release_left_is_neither_mixed_in_nor_lost(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("stored") / "results-1", tmp_path / "finished")
     problem = {"means": [0, 1], "variances": [0, 0], "rho": 3, "horizon": 2, "runs": 2}
     assert compare({"=x": "uniform"}, **problem, out=folder, resume=True).versions["pandas"] == "3.1.2"
+    (folder / "runs.csv").write_text((folder / "runs.csv").read_text().replace("4.0", "5.0"))
+    with pytest.raises(ValueError, match=r"from mv-bandit-gym 0\.1\.0.*Results\.load still opens"):
+        compare({"=x": "uniform"}, **problem, out=folder, resume=True)

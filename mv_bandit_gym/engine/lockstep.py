@@ -207,4 +207,9 @@ def template(rule: Any) -> tuple[Callable[..., int], tuple[Any, ...]]:
 
     advance.long = True  # type: ignore[attr-defined]
     whole, real = np.zeros((1, 1), np.int64), np.zeros((1, 1))
-    return advance, ((whole[None], whole[None], whole, whole, 0, 0, 0, 0, 0, 0), (real, whole, real, whole[0], real[None]), 0, 0)
+    return advance, (
+        (whole[None], whole[None], whole, whole, 0, 0, 0, 0, 0, 0),
+        (real, whole, real, whole[0], real[None]),
+        0,
+        0,
+    )

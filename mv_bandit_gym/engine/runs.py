@@ -84,7 +84,9 @@ def play(
         runs[_SLOTS[name], : len(starts) if len(starts) > 1 else lanes] = [getattr(start, name) for start in starts]
     sources, _kept_alive = _sources(group.arms, problem.rho)
     batch = min(problem.batch, problem.horizon + 1)
-    tables = Tables(arms, memory, runs, sources, lists.ctypes.data, spare.ctypes.data, len(arms), lanes, batch, first.rewards)
+    tables = Tables(
+        arms, memory, runs, sources, lists.ctypes.data, spare.ctypes.data, len(arms), lanes, batch, first.rewards
+    )
 
     # A call lasts for a stretch of steps: long enough to be worth it, and so short that Ctrl-C never waits long.
     stretch = NOISE_BLOCK * int(np.clip(2**22 // (NOISE_BLOCK * lanes * len(arms)), 1, min(64, 512 // lanes)))

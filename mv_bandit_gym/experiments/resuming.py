@@ -19,6 +19,11 @@ from mv_bandit_gym.experiments.player import Player
 from mv_bandit_gym.problem.regret import METRICS
 
 _STEPS_TO_REPLAY = 10_000  # at least one run, and more if they are short: a small change may not show in a few steps
+_CHANGED = (
+    "Its code, a value that it reads, the arms or a package has changed since, or it draws numbers that its seed does "
+    "not fix. Undo the change"
+)
+_FIRST_RELEASE = "They are from mv-bandit-gym 0.1.0, whose agents drew other random numbers. Use that release"
 
 
 class Saved(NamedTuple):
@@ -52,11 +57,12 @@ def require_same_results(
     if len(runs) != len(players) * len(seeds):
         raise ValueError(f"Cannot resume {folder}: it was joined from sweeps that leave gaps. Use Results.load.")
     finals = runs[list(METRICS)].to_numpy().reshape(len(players), len(seeds), -1)
+    cause = _CHANGED if "quantiles" in results.tables else _FIRST_RELEASE  # which kept no quantiles
     firsts = [next(tasks_of(cell, player, seeds)) for cell, player in enumerate(players)]
-    require_same_runs(folder, [Saved(task, finals[task.cell]) for task in firsts], play)
+    require_same_runs(folder, [Saved(task, finals[task.cell]) for task in firsts], play, cause)
 
 
-def require_same_runs(folder: Path, saved: Sequence[Saved], play: Play) -> None:
+def require_same_runs(folder: Path, saved: Sequence[Saved], play: Play, cause: str = _CHANGED) -> None:
     """Refuse to go on unless each cell's saved block, or its start, comes out as it did before."""
     starts = [Saved(task.first(max(1, _STEPS_TO_REPLAY // task.player.problem.horizon)), old) for task, old in saved]
     doubtful = _differing(starts, play)
@@ -66,8 +72,7 @@ def require_same_runs(folder: Path, saved: Sequence[Saved], play: Play) -> None:
             player = block.task.player
             raise ValueError(
                 f"Cannot resume {folder}: at rho={player.problem.rho:g}, the agent {player.label!r} does not repeat "
-                "its saved runs. Its code, a value that it reads, the arms or a package has changed since, or it "
-                f"draws numbers that its seed does not fix. {_cure(folder, 'Undo the change')}"
+                f"its saved runs. {_cure(folder, cause)}"
             )
 
 

@@ -22,7 +22,9 @@ def test_quick_writes_one_offline_page_with_verdicts_from_the_data(command):
     beats, means = table[table["claim"] == "MVTS beats MV-LCB"], gaussian.summary().set_index("agent")["mean"]
     np.testing.assert_allclose(beats["value"], means["mvts"].to_numpy() / means["mv-lcb"].to_numpy())
     assert (beats["verdict"] == "holds").tolist() == (beats["high"] <= 1).tolist()
-    assert "Equation 1: Holds in 3 of 3." in result.out
+    bound = table[table["claim"] == "Equation 1"]  # it is a theorem, but whether 40 runs can show that is chance
+    assert len(bound) == 3 and bound["value"].between(0, 1).all()
+    assert f"Equation 1: Holds in {(bound['high'] <= 1).sum()} of 3." in result.out
     curve = gaussian.curves().query("agent == 'mvts' and rho == 1 and step == 600")
     assert mvb.Results.load("paper/first-5th").values("mvts", 1).mean() == pytest.approx(curve["mean"].item())
     assert "not empty" in command("reproduce", "--quick", "--out", "paper").err

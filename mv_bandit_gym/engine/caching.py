@@ -17,8 +17,8 @@ _MOST_FILES = 300  # each edit of a rule leaves one behind
 _ready: dict[str, Callable[..., int]] = {}
 
 
-def machine_code(function: Callable[..., int], examples: tuple[Any, ...]) -> Callable[..., int]:
-    """A function of the engine's, compiled for arguments like these. It releases the GIL if it is marked so."""
+def machine_code(function: Callable[..., int], examples: tuple[Any, ...], release_gil: bool) -> Callable[..., int]:
+    """A function of the engine's, compiled for arguments like these. It does not check the types of its arguments."""
     frozen, types = Frozen(function, trusted=True), tuple(map(numba.typeof, examples))
     key = hashlib.sha256(f"{frozen.digest} {types} {_surroundings()}".encode()).hexdigest()[:32]
     if key not in _ready:
@@ -27,7 +27,7 @@ def machine_code(function: Callable[..., int], examples: tuple[Any, ...]) -> Cal
         else:
             twin = frozen.value.py_func
             twin.__qualname__ = f"{function.__name__}_{key}"
-            compiled = numba.njit(twin, nogil=getattr(function, "long", False), **native.ENTRY_OPTIONS)
+            compiled = numba.njit(twin, nogil=release_gil, **native.ENTRY_OPTIONS)
             _ready[key] = compiled.compile(types)
             _keep.append(compiled)
             _write(key, native.to_bytes(compiled))

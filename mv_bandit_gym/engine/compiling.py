@@ -53,7 +53,7 @@ def _compile(rule: Rule, template: Template, lanes: int, more: dict[str, Any]) -
             watched = Frozen((*rule.hooks.values(), *rule.constants.values(), *more.values()))
             frozen = Frozen(SimpleNamespace(**vars(callers(rule, floats)), **_facts(rule, lanes, floats), **more))
             function, examples = template(frozen.value)
-            return Kernel(machine_code(function, (rule.settings(floats), *examples)), floats, watched)
+            return Kernel(machine_code(function, (rule.settings(floats), *examples), lanes > 1), floats, watched)
         except Exception as error:  # numba's own have no common base
             reason = _reason(error)
     runs_in_python(rule.name, reason)

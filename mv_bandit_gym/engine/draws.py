@@ -39,7 +39,7 @@ class Draw:
                 d += 1  # the last lines bring the shape back down
         while True:
             z = self._standard_normal()
-            root = 1 + z / math.sqrt(9 * d)
+            root = 1 + z * (1 / math.sqrt(9 * d))
             cube, level = root * root * root, self._random()
             squeezed = (1 - level) * (108 * d * min(root, 1.0)) > (z * z) * (z * z)
             if self.quick:

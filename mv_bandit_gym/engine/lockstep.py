@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mv_bandit_gym.engine.deciding import UNDECIDED, Contest, decide, enter, highest, place_of, settle
-from mv_bandit_gym.engine.native import array_at, lowest_bit, record_at
+from mv_bandit_gym.engine.native import array_at, interleave, lowest_bit, record_at
 from mv_bandit_gym.engine.records import Fields, layout
 from mv_bandit_gym.engine.rules import Round
 from mv_bandit_gym.engine.sampling import STATE, CompiledDraw
 from mv_bandit_gym.problem.regret import Ledger, record, welford
 
 LANES = 64
+BUNDLE = 16  # lanes are scored so many at a time, whether or not all are in use
 LEDGER = ("steps", "origin", "mean", "squares", "true_mean", "true_squares", "gaps")  # see `problem.regret`
 
 # What a lane keeps of its run. `STATE` comes first, so that the same record serves as the generator.
@@ -50,7 +51,7 @@ class Tables(NamedTuple):
 class World(NamedTuple):
     """What the agents do not see."""
 
-    noise: np.ndarray  # by lane and step, from the step at which the call starts
+    noise: np.ndarray  # by step, from that at which the call starts, and lane
     late_arms: np.ndarray  # by step of the batch, and lane
     late_rewards: np.ndarray
     checkpoints: np.ndarray
@@ -79,7 +80,7 @@ def _decide_together(rule: Any, tables: Tables, settings: Any, t: int, scored: b
         record_at(tables.runs, 8 * lane, _RUN).choice = choice
         undecided += choice == UNDECIDED
 
-    if not rule.score_is_pure or undecided * 6 < tables.lanes:  # vector code would mostly work for nothing
+    if not rule.score_is_pure or undecided <= 2 + tables.lanes // 6:  # vector code would mostly work for nothing
         for lane in range(tables.lanes if undecided else 0):
             run = record_at(tables.runs, 8 * lane, _RUN)
             if run.choice == UNDECIDED:
@@ -106,19 +107,22 @@ def _decide_together(rule: Any, tables: Tables, settings: Any, t: int, scored: b
 def _score_all_lanes(rule: Any, tables: Tables, settings: Any, t: int, row: int) -> None:
     """Score one arm in every lane: all with quick draws, and then in full where those went wrong."""
     redo = 0
-    for lane in range(tables.lanes):
-        run, arm = record_at(tables.runs, 8 * lane, _RUN), record_at(tables.arms, row + 8 * lane, rule.arm_type)
-        a, b, c, counter = run.a, run.b, run.c, run.counter
-        if rule.score_draws:
-            run.redo = 0
-        score = rule.score(_round(rule, tables, settings, t, lane, True), arm, None)
-        if rule.score_draws:
-            wrong, wanted = run.redo != 0, run.choice == UNDECIDED
-            kept = wanted & (not wrong)  # or else the generator goes back to where it was
-            run.a, run.b = run.a if kept else a, run.b if kept else b
-            run.c, run.counter = run.c if kept else c, run.counter if kept else counter
-            redo |= int(wanted & wrong) << lane
-        arm._score = score
+    for first in range(0, tables.lanes, BUNDLE):
+        for offset in range(BUNDLE):
+            lane = first + offset
+            run, arm = record_at(tables.runs, 8 * lane, _RUN), record_at(tables.arms, row + 8 * lane, rule.arm_type)
+            a, b, c, counter = run.a, run.b, run.c, run.counter
+            if rule.score_draws:
+                run.redo = 0
+            score = rule.score(_round(rule, tables, settings, t, lane, True), arm, None)
+            if rule.score_draws:
+                wrong, wanted = run.redo != 0, run.choice == UNDECIDED
+                kept = wanted & (not wrong)  # or else the generator goes back to where it was
+                run.a, run.b = run.a if kept else a, run.b if kept else b
+                run.c, run.counter = run.c if kept else c, run.counter if kept else counter
+                redo |= int(wanted & wrong) << lane
+            arm._score = score
+            interleave()
     while redo:
         lane = lowest_bit(redo)
         redo &= redo - 1
@@ -126,7 +130,7 @@ def _score_all_lanes(rule: Any, tables: Tables, settings: Any, t: int, row: int)
         arm._score = rule.score(_round(rule, tables, settings, t, lane, False), arm, None)
 
 
-def _pull(rule: Any, tables: Tables, world: World, column: int, place_in_batch: int) -> bool:
+def _pull(rule: Any, tables: Tables, world: World, noise: np.ndarray, place_in_batch: int) -> bool:
     """Pull each lane's choice, and enter the reward in its ledger. Returns False if a choice is a failure's code."""
     choices, rewards = world.late_arms[place_in_batch], world.late_rewards[place_in_batch]
     for lane in range(tables.lanes):
@@ -135,7 +139,7 @@ def _pull(rule: Any, tables: Tables, world: World, column: int, place_in_batch: 
         if choice < 0:
             return False
         run.last = choices[lane] = choice
-        rewards[lane] = rule.pay(source, choice, world.noise[lane, np.uint64(column)])
+        rewards[lane] = rule.pay(source, choice, noise[lane])
         run.arm_mean = array_at(source.means, tables.n_arms, np.float64)[choice]
         run.arm_gap = array_at(source.gaps, tables.n_arms, np.float64)[choice]
         if tables.batch > 1:
@@ -191,7 +195,7 @@ def template(rule: Any) -> tuple[Callable[..., int], tuple[Any, ...]]:
                 # A steady score changes only with its own arm, so `_deliver` can keep the scores up to date.
                 scored = _decide_together(rule, tables, settings, t, scored) and rule.score_is_steady
                 scored &= tables.batch == 1
-            if not _pull(rule, tables, world, step - start, place_in_batch):
+            if not _pull(rule, tables, world, world.noise[step - start], place_in_batch):
                 return 0
             if place_in_batch == tables.batch - 1:
                 for place in range(tables.batch):
@@ -205,7 +209,6 @@ def template(rule: Any) -> tuple[Callable[..., int], tuple[Any, ...]]:
                         world.ledgers[entry, checkpoint, lane] = total
         return 1
 
-    advance.long = True  # type: ignore[attr-defined]
     whole, real = np.zeros((1, 1), np.int64), np.zeros((1, 1))
     return advance, (
         (whole[None], whole[None], whole, whole, 0, 0, 0, 0, 0, 0),

@@ -102,6 +102,43 @@ def lowest_bit(typing_context: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+@intrinsic
+def high_product(typing_context: Any, first: Any, second: Any) -> Any:
+    """The upper 64 bits of the product of two words."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(each, wide) for each in arguments))
+        return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
+
+    return types.uint64(types.uint64, types.uint64), generate
+
+
+@intrinsic
+def interleave(typing_context: Any) -> Any:
+    """As the last statement of a loop, this asks LLVM to work on two vectors at a time.
+
+    A score is one long chain of steps that each wait for the last, and two chains hide each other's waiting.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        module = builder.module
+        hint = module.add_metadata(["llvm.loop.interleave.count", ir.IntType(32)(2)])
+        loop = ir.MDValue(module, [], name=str(len(module.metadata)))
+        loop.operands = loop, hint
+
+        def branch_with_hint(target: Any) -> Any:
+            del builder.branch
+            jump = builder.branch(target)
+            jump.set_metadata("llvm.loop", loop)
+            return jump
+
+        builder.branch = branch_with_hint
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
 def machine() -> str:
     """What machine code depends on, besides its source."""
     processor = registry.cpu_target.target_context.codegen().magic_tuple()

@@ -10,6 +10,7 @@ from mv_bandit_gym.checks import MAX_REWARD
 from mv_bandit_gym.engine.compiling import Kernel, kernel_for
 from mv_bandit_gym.engine.lockstep import LANES, LEDGER, RUN, Tables, World, template
 from mv_bandit_gym.engine.native import array_at
+from mv_bandit_gym.engine.noise import Rngs, filler
 from mv_bandit_gym.engine.records import STATISTICS, addresses, layout, words
 from mv_bandit_gym.engine.rules import Rule
 from mv_bandit_gym.problem.base import Arms
@@ -38,7 +39,12 @@ class Group(NamedTuple):
     agent_states: np.ndarray  # the four words of each agent's generator
     starts: Sequence[Start]
     arms: Sequence[Arms]
-    environment_rngs: Sequence[np.random.Generator]
+    seeds: Sequence[int]
+    rngs: Rngs | None  # the environments' generators, if the arms were drawn from them
+
+    def only(self, lanes: list[int]) -> "Group":
+        parts: Any = [part and [part[lane] for lane in lanes] for part in self[1:]]
+        return Group(self.agent_states[lanes], *parts)
 
 
 def kind_of(start: Start, arms: Arms) -> tuple[Any, ...]:
@@ -79,9 +85,9 @@ def play(
     memory = _in_lanes([words(start.memory) for start in starts])
     lists = addresses(arms, arms[0].nbytes) + 8 * np.arange(lanes)[:, None]
     spare, runs = lists[0].copy(), _in_lanes([np.zeros(len(RUN), np.int64)])
-    runs[:4, :lanes] = group.agent_states.T.view(np.int64)
+    runs[:4] = np.resize(group.agent_states.view(np.int64), (LANES, 4)).T  # idle lanes need a sound generator too
     for name in "last", "untried", "pending":
-        runs[_SLOTS[name], : len(starts) if len(starts) > 1 else lanes] = [getattr(start, name) for start in starts]
+        runs[_SLOTS[name], : lanes if len(starts) > 1 else LANES] = [getattr(start, name) for start in starts]
     sources, _kept_alive = _sources(group.arms, problem.rho)
     batch = min(problem.batch, problem.horizon + 1)
     tables = Tables(
@@ -89,15 +95,14 @@ def play(
     )
 
     # A call lasts for a stretch of steps: long enough to be worth it, and so short that Ctrl-C never waits long.
-    stretch = NOISE_BLOCK * int(np.clip(2**22 // (NOISE_BLOCK * lanes * len(arms)), 1, min(64, 512 // lanes)))
-    noise = np.empty((lanes, min(stretch, problem.horizon) + 8))  # rows a power of 2 apart would fight over the cache
+    stretch = NOISE_BLOCK * int(np.clip(2**22 // (NOISE_BLOCK * lanes * len(arms)), 1, 4))
+    noise, fill = np.empty((min(stretch, problem.horizon), lanes)), filler(group.arms, group.seeds, group.rngs)
     late = np.empty((batch, LANES), np.int64), np.empty((batch, LANES))
     world = World(noise, *late, checkpoints.copy(), np.empty((len(LEDGER), len(checkpoints), lanes)))
     settings, chosen_before = first.rule.settings(kernel.floats), _times_chosen(arms)
     for start in range(0, problem.horizon, stretch):
         count = min(stretch, problem.horizon - start)
-        for row, each, rng in zip(noise, group.arms, group.environment_rngs, strict=True):
-            _fill(row[:count], each.noise, rng)
+        fill(noise[:count])
         try:
             if not kernel.call(settings, tuple(tables), tuple(world), start, start + count):
                 return None
@@ -137,21 +142,3 @@ def _sources(lanes: Sequence[Arms], rho: float) -> tuple[np.ndarray, list[Any]]:
     sources = np.zeros((2 + 2 * len(lanes[0].table), LANES), np.int64)
     sources[:, : len(lanes)] = np.transpose([places[id(arms)] for arms in lanes])
     return sources, arrays
-
-
-def _fill(row: np.ndarray, noise: Callable[..., np.ndarray], rng: np.random.Generator) -> None:
-    """Draw the noise that the environment would, which asks for it a block at a time."""
-    if len(row) <= NOISE_BLOCK or _ignores_blocks(noise):
-        row[:] = noise(rng, len(row))
-    else:
-        for start in range(0, len(row), NOISE_BLOCK):
-            block = row[start : start + NOISE_BLOCK]
-            block[:] = noise(rng, len(block))
-
-
-@lru_cache(64)
-def _ignores_blocks(noise: Callable[..., np.ndarray]) -> bool:
-    """Whether one long call gives the same noise as several short ones. It does if it makes one draw a step."""
-    whole, in_blocks = np.random.default_rng(0), np.random.default_rng(0)
-    blocks = np.concatenate([noise(in_blocks, NOISE_BLOCK) for _ in range(8)])
-    return np.array_equal(noise(whole, len(blocks)), blocks) and whole.random() == in_blocks.random()

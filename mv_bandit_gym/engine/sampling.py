@@ -1,4 +1,4 @@
-"""`Draw` for compiled code. It makes the very numbers that NumPy's SFC64 generator would, in vector instructions."""
+"""`Draw` for compiled code. It makes the very numbers that NumPy's generators would, in vector instructions."""
 
 import inspect
 import math
@@ -10,11 +10,13 @@ import numpy as np
 from numba.extending import overload_method
 
 from mv_bandit_gym.engine.draws import Draw
-from mv_bandit_gym.engine.native import EDGES, HEIGHTS, ONE_OVER_TAIL, TAIL, WIDTHS, options
+from mv_bandit_gym.engine.native import EDGES, HEIGHTS, ONE_OVER_TAIL, TAIL, WIDTHS, high_product, options
 from mv_bandit_gym.engine.records import Fields
 
 # The generator's four words, in NumPy's order, and whether a quick draw has gone wrong.
 STATE: Fields = tuple((name, np.uint64, 0) for name in ("a", "b", "c", "counter", "redo"))
+PCG_STATE: Fields = tuple((name, np.uint64, 0) for name in ("high", "low", "step_high", "step_low"))
+_PCG_FACTOR = np.uint64(0xDA942042E4DD58B5)
 
 # Looking up a table is the slowest part of a quick draw, so one lookup gives both of a layer's numbers. All widths
 # start with the same nine bits, and here those bits hold the top of the layer's edge instead.
@@ -23,11 +25,20 @@ _PACKED = (WIDTHS.view(np.int64) - _SHARED_BITS | EDGES >> 43 << 55).view(np.uin
 
 
 class CompiledDraw(NamedTuple):
+    """An agent's draws, from NumPy's SFC64."""
+
     state: Any
     quick: bool
 
 
-def _word(self: Any) -> np.uint64:
+class PcgDraw(NamedTuple):
+    """An environment's draws, from NumPy's PCG64DXSM. They are never quick."""
+
+    state: Any
+    quick: bool
+
+
+def _sfc_word(self: Any) -> np.uint64:
     """Chris Doty-Humphrey's Small Fast Chaotic generator."""
     state = self.state
     b, c = state.b, state.c
@@ -36,6 +47,17 @@ def _word(self: Any) -> np.uint64:
     state.c = ((c << np.uint64(24)) | (c >> np.uint64(40))) + word
     state.counter += np.uint64(1)
     return word
+
+
+def _pcg_word(self: Any) -> np.uint64:
+    """Melissa O'Neill's permuted congruential generator, whose state has 128 bits."""
+    state = self.state
+    high, low = state.high, state.low
+    state.low = low * _PCG_FACTOR + state.step_low
+    carry = np.uint64(state.low < state.step_low)
+    state.high = high * _PCG_FACTOR + high_product(low, _PCG_FACTOR) + state.step_high + carry
+    high = (high ^ (high >> np.uint64(32))) * _PCG_FACTOR
+    return (high ^ (high >> np.uint64(48))) * (low | np.uint64(1))
 
 
 def _random(self: Any) -> float:
@@ -77,15 +99,21 @@ def _at_the_edge(draw: Any, word: np.uint64) -> float:
         word = draw._word()
 
 
-def _add_method(method: Callable[..., Any]) -> None:
+def _never(self: Any, right: bool) -> None:
+    pass
+
+
+def _add_method(name: str, for_agents: Callable[..., Any], for_environments: Callable[..., Any] | None = None) -> None:
     def select(self: Any, *args: Any, **keywords: Any) -> Callable[..., Any] | None:
-        return method if self.instance_class is CompiledDraw else None
+        return {CompiledDraw: for_agents, PcgDraw: for_environments or for_agents}.get(self.instance_class)
 
-    select.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
-    register = overload_method(numba.types.BaseNamedTuple, method.__name__, jit_options=options(False), strict=False)
-    register(select)
+    select.__signature__ = inspect.signature(for_agents)  # type: ignore[attr-defined]
+    overload_method(numba.types.BaseNamedTuple, name, jit_options=options(allocates=False), strict=False)(select)
 
 
-_PARTS: list[Any] = [_word, _random, _redo_unless, _standard_normal]
-for _method in [*_PARTS, Draw.uniform, Draw.integer, Draw.normal, Draw.gamma, Draw.beta]:
-    _add_method(_method)
+_add_method("_word", _sfc_word, _pcg_word)
+_add_method("_redo_unless", _redo_unless, _never)
+_add_method("_random", _random)
+_add_method("_standard_normal", _standard_normal)
+for _name in "uniform", "integer", "normal", "gamma", "beta":
+    _add_method(_name, getattr(Draw, _name))

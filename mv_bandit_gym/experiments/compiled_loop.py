@@ -4,7 +4,6 @@ import functools
 import inspect
 import math
 import random
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from types import FunctionType
@@ -14,7 +13,8 @@ import numpy as np
 
 from mv_bandit_gym.agents import ScoreAgent
 from mv_bandit_gym.engine import runs
-from mv_bandit_gym.engine.lockstep import LANES
+from mv_bandit_gym.engine.lockstep import BUNDLE, LANES
+from mv_bandit_gym.engine.noise import environment_rngs
 from mv_bandit_gym.experiments.plain_loop import PythonPlayer
 from mv_bandit_gym.experiments.player import Tick
 from mv_bandit_gym.experiments.recording import Recording
@@ -22,8 +22,6 @@ from mv_bandit_gym.experiments.seeding import global_generators
 from mv_bandit_gym.problem import streams
 from mv_bandit_gym.problem.base import Arms
 from mv_bandit_gym.problem.problem import Problem
-
-_idle = threading.local()  # generators to use again, since making one takes as long as a short run
 
 
 class CompiledPlayer(PythonPlayer):
@@ -39,8 +37,8 @@ class CompiledPlayer(PythonPlayer):
     def block_size(self, runs: int) -> int:
         """Whole groups of lanes where there are many runs, and otherwise enough blocks for a few cores."""
         if runs <= 4 * LANES:
-            blocks = max(math.ceil(runs / LANES), min(2, math.ceil(runs / 16)))
-            return 8 * math.ceil(runs / blocks / 8)
+            blocks = max(math.ceil(runs / LANES), min(2, math.ceil(runs / BUNDLE)))
+            return BUNDLE * math.ceil(runs / blocks / BUNDLE)
         groups = int(0.02 * self.steps_a_second / (LANES * self.problem.horizon))
         return LANES * max(1, min(groups, math.ceil(runs / (2 * LANES)), 4))
 
@@ -51,24 +49,31 @@ class CompiledPlayer(PythonPlayer):
     def play(self, seeds: Sequence[int], recording: Recording, tick: Tick) -> None:
         shared = self._prepared(seeds[0])[0] if self.starts_alike else None
         for first in range(0, len(seeds), LANES):
-            own_seeds = seeds[first : first + LANES]
-            if shared:
-                starts, states = [shared] * len(own_seeds), streams.agent_states(own_seeds)
-            else:
-                starts, words = zip(*map(self._prepared, own_seeds), strict=True)
-                states = np.array(words, np.uint64)
-            rngs = _environment_rngs(own_seeds)
-            arms = recording.arms[first : first + LANES] = [self.problem.arms.draw(rng) for rng in rngs]
-
-            for lanes in _alike(starts, arms):
-                own: Any = [[each[lane] for lane in lanes] for each in (starts, arms, rngs)]
-                played = own[0][0] and runs.play(runs.Group(states[lanes], *own), self.problem, recording.steps, tick)
-                if played:
-                    rows = slice(first, first + len(arms)) if len(lanes) == len(arms) else np.add(first, lanes)
+            everyone = self._group(seeds[first : first + LANES], shared)
+            recording.arms[first : first + LANES] = everyone.arms
+            for lanes in _alike(everyone):
+                whole = len(lanes) == len(everyone.seeds)
+                group = everyone if whole else everyone.only(lanes)
+                if group.starts[0] and (played := runs.play(group, self.problem, recording.steps, tick)):
+                    rows = slice(first, first + len(lanes)) if whole else np.add(first, lanes)
                     recording.ledgers[rows], recording.pulls[rows] = played
                 else:
-                    for lane in lanes:
-                        self.play_one(first + lane, own_seeds[lane], recording, tick)
+                    for lane, seed in zip(lanes, group.seeds, strict=True):
+                        self.play_one(first + lane, seed, recording, tick)
+
+    def _group(self, seeds: Sequence[int], shared: runs.Start | None) -> runs.Group:
+        """These runs as they are before their first step."""
+        starts: Any = [shared] * len(seeds)
+        if shared:
+            states = streams.agent_states(seeds)
+        else:
+            starts, words = zip(*map(self._prepared, seeds), strict=True)
+            states = np.array(words, np.uint64)
+        source = self.problem.arms
+        if isinstance(source, Arms) and type(source).draw is Arms.draw:
+            return runs.Group(states, starts, [source] * len(seeds), seeds, None)
+        rngs = environment_rngs(seeds)
+        return runs.Group(states, starts, [source.draw(rng) for rng in rngs], seeds, rngs)
 
     def _prepared(self, seed: int) -> tuple[runs.Start | None, list[int]]:
         """A run's agent as the lanes take it, and its generator's state."""
@@ -121,21 +126,13 @@ def start_of(agent: Any) -> runs.Start | None:
     )
 
 
-def _alike(starts: Sequence[runs.Start | None], arms: Sequence[Arms]) -> list[list[int]]:
+def _alike(everyone: runs.Group) -> list[list[int]]:
     """The runs, in groups that the same code can play."""
     groups: dict[Any, list[int]] = defaultdict(list)
     kinds = {}
-    for lane, (start, each) in enumerate(zip(starts, arms, strict=True)):
+    for lane, (start, each) in enumerate(zip(everyone.starts, everyone.arms, strict=True)):
         key = id(start), id(each)
         if key not in kinds:
             kinds[key] = groups[start and runs.kind_of(start, each)]
         kinds[key].append(lane)
     return list(groups.values())
-
-
-def _environment_rngs(seeds: Sequence[int]) -> list[np.random.Generator]:
-    rngs = vars(_idle).setdefault("rngs", [])
-    rngs.extend(streams.stream(0, "environment") for _ in range(len(seeds) - len(rngs)))
-    for rng, seed in zip(rngs, seeds, strict=False):
-        streams.restart(rng, seed, "environment")
-    return rngs[: len(seeds)]

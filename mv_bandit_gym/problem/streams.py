@@ -46,6 +46,12 @@ def agent_states(seeds: Iterable[int]) -> np.ndarray:
     return np.frombuffer(b"".join([_hash(seed, "agent") for seed in seeds]), "<u8").reshape(-1, 4)
 
 
+def environment_states(seeds: Iterable[int]) -> np.ndarray:
+    """The same for its environment's stream: the high and the low word of its state, and then of its increment."""
+    words = np.frombuffer(b"".join([_hash(seed, "environment") for seed in seeds]), ">u8").reshape(-1, 4)
+    return words.astype(np.uint64) | np.array([0, 0, 0, 1], np.uint64)
+
+
 def run_seeds(seed: int, runs: int) -> range:
     """The seed of each run of an experiment. They are distinct and below 2³², the most that any library takes."""
     first = int.from_bytes(_hash(seed, "runs"), "little") % 2**31

@@ -62,7 +62,8 @@ def _compile(rule: Rule, template: Template, lanes: int, more: dict[str, Any]) -
 
 def _facts(rule: Rule, lanes: int, floats: bool) -> dict[str, Any]:
     """What the templates need to know of a rule."""
-    writes = {name: Frozen(hook).writes for name, hook in rule.hooks.items()}
+    operations = {name: " ".join(Frozen(hook).operations) for name, hook in rule.hooks.items()}
+    writes = {name: "STORE_ATTR" in operations[name] for name in rule.hooks}
     pure = "score" in rule.hooks and not writes["score"]
     by_own_arm = pure and not rule.asks("score", ["arms", "memory", "draw", "t", "last"])
     return {
@@ -72,6 +73,8 @@ def _facts(rule: Rule, lanes: int, floats: bool) -> dict[str, Any]:
         "has_choose": "choose" in rule.hooks,
         "score_draws": rule.asks("score", ["draw"]),
         "score_is_pure": pure,  # so working it out twice does no harm
+        # With no loop, index or `raise`, it can be worked out even where it makes no sense, which suits vector code.
+        "score_is_harmless": pure and not re.search("BACKWARD|FOR_ITER|SUBSCR|RAISE", operations["score"]),
         "score_is_steady": by_own_arm and not writes.get("choose") and not rule.asks("learn", ["arms"]),
     }
 

@@ -31,12 +31,9 @@ class Draw:
     def gamma(self, shape: float, rate: float = 1.0) -> float:
         """Marsaglia and Tsang's method (2000), with a squeeze that tightens as the shape grows."""
         valid = (shape > 0) & (shape < math.inf) & (rate >= 0)
-        d = shape - 1 / 3
-        if not self.quick:
-            if not valid:
-                return math.nan
-            if shape < 1:
-                d += 1  # the last lines bring the shape back down
+        if not (self.quick or valid):
+            return math.nan
+        d = shape + (shape < 1) - 1 / 3  # the method needs a shape of 1 or more; the last lines bring it back down
         while True:
             z = self._standard_normal()
             root = 1 + z * (1 / math.sqrt(9 * d))

@@ -37,7 +37,7 @@ class Frozen:
     """`value` is the copy. A `trusted` function is the engine's: it allocates nothing and keeps within its arrays."""
 
     def __init__(self, original: Any, trusted: bool = False) -> None:
-        self.writes = False  # whether any of the code assigns to an attribute
+        self.operations: set[str] = set()  # the names of all the bytecode instructions in it
         self._options = options(allocates=not trusted) | {"boundscheck": not trusted}
         self._names: list[tuple[Callable[..., Any], Any, str, Any]] = []
         self._contents: list[tuple[Any, Any]] = []
@@ -104,7 +104,7 @@ class Frozen:
         self._under_way.append(function)
         code: CodeType = self._read(function, "__code__")
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-        self.writes |= any(step.opname == "STORE_ATTR" for step in _instructions(code))
+        self.operations |= {step.opname for step in _instructions(code)}
 
         parts = {}
         for key, attributes in _names_read(code).items():

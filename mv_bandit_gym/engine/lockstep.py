@@ -17,18 +17,18 @@ from mv_bandit_gym.engine.native import array_at, interleave, lowest_bit, record
 from mv_bandit_gym.engine.records import Fields, layout
 from mv_bandit_gym.engine.rules import Round
 from mv_bandit_gym.engine.sampling import STATE, CompiledDraw
-from mv_bandit_gym.problem.regret import Ledger, record, welford
+from mv_bandit_gym.problem.regret import Ledger, record, regrets, welford
 
 LANES = 64
 BUNDLE = 16  # lanes are scored so many at a time, whether or not all are in use
-LEDGER = ("steps", "origin", "mean", "squares", "true_mean", "true_squares", "gaps")  # see `problem.regret`
+_LEDGER = ("steps", "origin", "mean", "squares", "true_mean", "true_squares", "gaps")  # see `problem.regret`
 
 # What a lane keeps of its run. `STATE` comes first, so that the same record serves as the generator.
 RUN: Fields = (
     *STATE,
     *((name, int, 0) for name in ("last", "untried", "pending", "choice", "winner", "ties")),
-    *((name, float, 0) for name in ("top", "arm_mean", "arm_gap")),
-    *((name, float, 0) for name in LEDGER),
+    *((name, float, 0) for name in ("top", "arm_mean", "arm_gap", "best_mean", "best_variance")),
+    *((name, float, 0) for name in _LEDGER),
 )
 _RUN, _STATE = layout(RUN, LANES), layout(STATE, LANES)
 
@@ -55,7 +55,8 @@ class World(NamedTuple):
     late_arms: np.ndarray  # by step of the batch, and lane
     late_rewards: np.ndarray
     checkpoints: np.ndarray
-    ledgers: np.ndarray  # by entry, checkpoint and lane
+    curves: np.ndarray  # by metric, checkpoint and lane
+    rho: float
 
 
 def _round(rule: Any, tables: Tables, settings: Any, t: int, lane: int, quick: bool) -> Round:
@@ -72,7 +73,7 @@ def _decide_alone(rule: Any, tables: Tables, settings: Any, t: int, lane: int) -
 
 
 def _decide_together(rule: Any, tables: Tables, settings: Any, t: int, scored: bool) -> bool:
-    """Set each lane's choice, once all arms have paid. Returns whether all scores are now worked out."""
+    """Set each lane's choice, once all arms have paid. Returns whether steady scores are now all worked out."""
     undecided = 0
     for lane in range(tables.lanes):
         now = _round(rule, tables, settings, t, lane, False)
@@ -111,17 +112,18 @@ def _score_all_lanes(rule: Any, tables: Tables, settings: Any, t: int, row: int)
         for offset in range(BUNDLE):
             lane = first + offset
             run, arm = record_at(tables.runs, 8 * lane, _RUN), record_at(tables.arms, row + 8 * lane, rule.arm_type)
-            a, b, c, counter = run.a, run.b, run.c, run.counter
-            if rule.score_draws:
-                run.redo = 0
-            score = rule.score(_round(rule, tables, settings, t, lane, True), arm, None)
-            if rule.score_draws:
-                wrong, wanted = run.redo != 0, run.choice == UNDECIDED
-                kept = wanted & (not wrong)  # or else the generator goes back to where it was
-                run.a, run.b = run.a if kept else a, run.b if kept else b
-                run.c, run.counter = run.c if kept else c, run.counter if kept else counter
-                redo |= int(wanted & wrong) << lane
-            arm._score = score
+            wanted = run.choice == UNDECIDED
+            if wanted or rule.score_is_harmless or (rule.score_is_steady and lane < tables.lanes):
+                a, b, c, counter = run.a, run.b, run.c, run.counter
+                if rule.score_draws:
+                    run.redo = 0
+                score = rule.score(_round(rule, tables, settings, t, lane, True), arm, None)
+                if rule.score_draws:
+                    kept = wanted & (run.redo == 0)  # or else the generator goes back to where it was
+                    run.a, run.b = run.a if kept else a, run.b if kept else b
+                    run.c, run.counter = run.c if kept else c, run.counter if kept else counter
+                    redo |= int(wanted != kept) << lane
+                arm._score = score
             interleave()
     while redo:
         lane = lowest_bit(redo)
@@ -154,6 +156,13 @@ def _pull(rule: Any, tables: Tables, world: World, noise: np.ndarray, place_in_b
 
 def _ledger(run: Any) -> Ledger:
     return run.steps, run.origin, run.mean, run.squares, run.true_mean, run.true_squares, run.gaps
+
+
+def _note_regrets(tables: Tables, world: World, checkpoint: int) -> None:
+    first, second, third = world.curves[0, checkpoint], world.curves[1, checkpoint], world.curves[2, checkpoint]
+    for lane in range(tables.lanes):
+        run = record_at(tables.runs, 8 * lane, _RUN)
+        first[lane], second[lane], third[lane] = regrets(_ledger(run), world.rho, run.best_mean, run.best_variance)
 
 
 def _deliver(rule: Any, tables: Tables, world: World, settings: Any, t: int, place_in_batch: int, scored: bool) -> None:
@@ -204,15 +213,9 @@ def template(rule: Any) -> tuple[Callable[..., int], tuple[Any, ...]]:
             while world.checkpoints[checkpoint] <= step:
                 checkpoint += 1
             if world.checkpoints[checkpoint] == step + 1:
-                for lane in range(tables.lanes):
-                    for entry, total in enumerate(_ledger(record_at(tables.runs, 8 * lane, _RUN))):
-                        world.ledgers[entry, checkpoint, lane] = total
+                _note_regrets(tables, world, checkpoint)
         return 1
 
     whole, real = np.zeros((1, 1), np.int64), np.zeros((1, 1))
-    return advance, (
-        (whole[None], whole[None], whole, whole, 0, 0, 0, 0, 0, 0),
-        (real, whole, real, whole[0], real[None]),
-        0,
-        0,
-    )
+    tables = Tables(whole[None], whole[None], whole, whole, 0, 0, 0, 0, 0, 0)
+    return advance, (tuple(tables), tuple(World(real, whole, real, whole[0], real[None], 0.0)), 0, 0)

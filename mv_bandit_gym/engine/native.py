@@ -124,8 +124,9 @@ def interleave(typing_context: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         module = builder.module
         hint = module.add_metadata(["llvm.loop.interleave.count", ir.IntType(32)(2)])
+        whole = module.add_metadata(["llvm.loop.unroll.disable"])  # a loop that is unrolled first is never vectorised
         loop = ir.MDValue(module, [], name=str(len(module.metadata)))
-        loop.operands = loop, hint
+        loop.operands = loop, hint, whole
 
         def branch_with_hint(target: Any) -> Any:
             del builder.branch

@@ -1,22 +1,27 @@
 """The Python side of `lockstep`: it lays out runs in lanes, draws their noise and calls the compiled loop."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from mv_bandit_gym.checks import MAX_REWARD
 from mv_bandit_gym.engine.compiling import Kernel, kernel_for
-from mv_bandit_gym.engine.lockstep import LANES, LEDGER, RUN, Tables, World, template
+from mv_bandit_gym.engine.lockstep import LANES, RUN, Tables, World, template
 from mv_bandit_gym.engine.native import array_at
 from mv_bandit_gym.engine.noise import Rngs, filler
 from mv_bandit_gym.engine.records import STATISTICS, addresses, layout, words
 from mv_bandit_gym.engine.rules import Rule
 from mv_bandit_gym.problem.base import Arms
 from mv_bandit_gym.problem.problem import Problem
+from mv_bandit_gym.problem.regret import METRICS
 from mv_bandit_gym.problem.streams import NOISE_BLOCK
 
+Value = TypeVar("Value")
+
+_STRETCH = 4 * NOISE_BLOCK  # the steps whose noise is drawn at a time
 _SLOTS = {name: slot for slot, (name, _, _) in enumerate(RUN)}
 _PULLS, _PENDING = (slot for slot, (name, _, _) in enumerate(STATISTICS) if name in ("pulls", "pending"))
 
@@ -64,54 +69,73 @@ def lockstep_kernel(rule: Rule, arms: Arms) -> Kernel:
 @lru_cache(64)
 def _paying(pay: Callable[..., float], dtypes: tuple[np.dtype, ...]) -> tuple[Callable[..., float], np.dtype]:
     """A function that calls `pay` on one lane's table, and the type of the record that says where that table is."""
-    numbers = range(len(dtypes))
+    numbers = range(2, 2 + len(dtypes))  # the means and the gaps come first
     table = "".join(f"array_at(source.address{n}, source.length{n}, dtype{n}), " for n in numbers)
-    space = {"pay": pay, "array_at": array_at} | {f"dtype{n}": dtypes[n] for n in numbers}
+    space = {"pay": pay, "array_at": array_at} | {f"dtype{n}": dtypes[n - 2] for n in numbers}
     exec(f"def paying(source, arm, noise): return pay(({table}), arm, noise)", space)
-    names = ["means", "gaps", *(f"{part}{n}" for n in numbers for part in ("address", "length"))]
+    names = ["means", "length0", "gaps", "length1", *(f"{part}{n}" for n in numbers for part in ("address", "length"))]
     return space["paying"], layout(tuple((name, int, 0) for name in names), LANES)  # type: ignore[return-value]
 
 
 def play(
     group: Group, problem: Problem, checkpoints: np.ndarray, tick: Callable[[int], None]
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """Each run's ledger at each checkpoint, and its pulls of each arm. None if compiled code could not finish."""
-    first, lanes = group.starts[0], len(group.starts)
-    kernel = lockstep_kernel(first.rule, group.arms[0])
+    """Each run's regrets by metric and checkpoint, and its pulls by arm. None if compiled code could not finish."""
+    kernel = lockstep_kernel(group.starts[0].rule, group.arms[0])
     if kernel.call is None:
         return None
-    starts = [first] if all(start is first for start in group.starts) else group.starts
-    arms = _in_lanes([words(start.arms) for start in starts])
-    memory = _in_lanes([words(start.memory) for start in starts])
-    lists = addresses(arms, arms[0].nbytes) + 8 * np.arange(lanes)[:, None]
-    spare, runs = lists[0].copy(), _in_lanes([np.zeros(len(RUN), np.int64)])
-    runs[:4] = np.resize(group.agent_states.view(np.int64), (LANES, 4)).T  # idle lanes need a sound generator too
-    for name in "last", "untried", "pending":
-        runs[_SLOTS[name], : lanes if len(starts) > 1 else LANES] = [getattr(start, name) for start in starts]
-    sources, _kept_alive = _sources(group.arms, problem.rho)
-    batch = min(problem.batch, problem.horizon + 1)
-    tables = Tables(
-        arms, memory, runs, sources, lists.ctypes.data, spare.ctypes.data, len(arms), lanes, batch, first.rewards
-    )
-
-    # A call lasts for a stretch of steps: long enough to be worth it, and so short that Ctrl-C never waits long.
-    stretch = NOISE_BLOCK * int(np.clip(2**22 // (NOISE_BLOCK * lanes * len(arms)), 1, 4))
-    noise, fill = np.empty((min(stretch, problem.horizon), lanes)), filler(group.arms, group.seeds, group.rngs)
+    lanes, batch = len(group.seeds), min(problem.batch, problem.horizon + 1)
+    tables, _kept_alive = _tables(group, problem.rho, batch)
     late = np.empty((batch, LANES), np.int64), np.empty((batch, LANES))
-    world = World(noise, *late, checkpoints.copy(), np.empty((len(LEDGER), len(checkpoints), lanes)))
-    settings, chosen_before = first.rule.settings(kernel.floats), _times_chosen(arms)
-    for start in range(0, problem.horizon, stretch):
-        count = min(stretch, problem.horizon - start)
-        fill(noise[:count])
+    noise, fill = np.empty((min(_STRETCH, problem.horizon), lanes)), filler(group.arms, group.seeds, group.rngs)
+    curves = np.empty((len(METRICS), len(checkpoints), lanes))
+    settings, chosen_before = group.starts[0].rule.settings(kernel.floats), _times_chosen(tables.arms)
+
+    # The calls start short and grow for as long as they are quick, so that Ctrl-C never waits long for a slow rule.
+    done, stride = 0, 1 + 2**17 // (lanes * tables.n_arms)
+    while done < problem.horizon:
+        if done % _STRETCH == 0:
+            fill(noise[: problem.horizon - done])
+        own_noise = noise[done % _STRETCH :][: min(stride, problem.horizon - done)]
+        world, began = World(own_noise, *late, checkpoints, curves, problem.rho), time.monotonic()
         try:
-            if not kernel.call(settings, tuple(tables), tuple(world), start, start + count):
+            if not kernel.call(settings, tuple(tables), tuple(world), done, done + len(own_noise)):
                 return None
         except Exception:  # the plain loop will raise it again, and can say in which run
             return None
-        tick(count * lanes)
-    if not (np.abs(world.ledgers[:, -1]) < MAX_REWARD**2).all():  # some arm has paid what is no reward
+        stride = min(2 * stride, _STRETCH) if time.monotonic() - began < 0.02 else max(stride // 2, 1)
+        done += len(own_noise)
+        tick(len(own_noise) * lanes)
+    if not np.abs(curves[:, -1]).max() < MAX_REWARD**2:  # some arm has paid what is no reward
         return None
-    return world.ledgers.transpose(2, 1, 0), (_times_chosen(arms) - chosen_before).T[:lanes]
+    return curves.transpose(2, 0, 1), (_times_chosen(tables.arms) - chosen_before).T[:lanes]
+
+
+def _tables(group: Group, rho: float, batch: int) -> tuple[Tables, list[Any]]:
+    """The lanes' records at the start, and the arrays that they hold only the addresses of."""
+    lanes, starts, sets = len(group.seeds), _distinct(group.starts), _distinct(group.arms)
+    arms, memory = _in_lanes([words(each.arms) for each in starts]), _in_lanes([words(each.memory) for each in starts])
+    lists = addresses(arms, arms[0].nbytes) + 8 * np.arange(lanes)[:, None]
+    spare = lists[0].copy()
+
+    columns = [list(map(np.ascontiguousarray, (each.means, each.gaps(rho), *each.table))) for each in sets]
+    sources = _in_lanes([np.array([(array.ctypes.data, len(array)) for array in own]).ravel() for own in columns])
+
+    runs = _in_lanes([np.zeros(len(RUN), np.int64)])
+    runs[:4, :lanes] = group.agent_states.view(np.int64).T
+    for name in "last", "untried", "pending":
+        runs[_SLOTS[name], :lanes] = [getattr(each, name) for each in starts]
+    bests = [(each, own[1].argmin()) for each, own in zip(sets, columns, strict=True)]
+    runs.view(float)[_SLOTS["best_mean"], :lanes] = [each.means[best] for each, best in bests]
+    runs.view(float)[_SLOTS["best_variance"], :lanes] = [each.variances[best] for each, best in bests]
+    places = lists.ctypes.data, spare.ctypes.data
+    tables = Tables(arms, memory, runs, sources, *places, len(arms), lanes, batch, starts[0].rewards)
+    return tables, [lists, spare, columns]
+
+
+def _distinct(values: Sequence[Value]) -> Sequence[Value]:
+    """Just the first, if all are the same object."""
+    return values[:1] if len(set(map(id, values))) == 1 else values
 
 
 def _in_lanes(values: list[np.ndarray]) -> np.ndarray:
@@ -128,17 +152,3 @@ def _in_lanes(values: list[np.ndarray]) -> np.ndarray:
 
 def _times_chosen(arms: np.ndarray) -> np.ndarray:
     return arms[:, _PULLS] + arms[:, _PENDING].view(float).astype(np.int64)
-
-
-def _sources(lanes: Sequence[Arms], rho: float) -> tuple[np.ndarray, list[Any]]:
-    """The lanes' records of the type that `_paying` gives, and the arrays that they point to."""
-    arrays, places = [], {}
-    for arms in lanes:
-        if id(arms) not in places:
-            means, gaps, *table = own = list(map(np.ascontiguousarray, (arms.means, arms.gaps(rho), *arms.table)))
-            columns = (number for column in table for number in (column.ctypes.data, len(column)))
-            places[id(arms)] = [means.ctypes.data, gaps.ctypes.data, *columns]
-            arrays.append(own)
-    sources = np.zeros((2 + 2 * len(lanes[0].table), LANES), np.int64)
-    sources[:, : len(lanes)] = np.transpose([places[id(arms)] for arms in lanes])
-    return sources, arrays

@@ -61,7 +61,15 @@ def _pcg_word(self: Any) -> np.uint64:
 
 
 def _random(self: Any) -> float:
-    return np.int64(self._word() >> np.uint64(11)) * 2.0**-53
+    """The word's top 53 bits, as a fraction."""
+    word = self._word()
+    return _as_float(word >> np.uint64(12)) * 2.0**-52 + (2.0**-53 if word & np.uint64(2048) else 0.0)
+
+
+@numba.njit(**options(allocates=False))
+def _as_float(whole: np.uint64) -> float:
+    """For numbers under 2⁵². Before AVX-512 there is no vector instruction for this, so it is done with their bits."""
+    return float(np.int64(np.int64(whole) | 0x433 << 52).view(np.float64) - 2.0**52)
 
 
 def _redo_unless(self: Any, right: bool) -> None:
@@ -73,7 +81,7 @@ def _standard_normal(self: Any) -> float:
     word = self._word()
     layer, size = word & np.uint64(255), np.int64(word >> np.uint64(9)) & (2**52 - 1)
     packed = _PACKED[layer]
-    x = size * np.int64(np.int64(packed) & (2**55 - 1) | _SHARED_BITS).view(np.float64)
+    x = _as_float(size) * np.int64(np.int64(packed) & (2**55 - 1) | _SHARED_BITS).view(np.float64)
     x = -x if word & np.uint64(256) else x
     inside = size >> 43 < np.int64(packed >> np.uint64(55))
     if self.quick:

@@ -40,7 +40,7 @@ class CompiledPlayer(PythonPlayer):
             blocks = max(math.ceil(runs / LANES), min(2, math.ceil(runs / BUNDLE)))
             return BUNDLE * math.ceil(runs / blocks / BUNDLE)
         groups = int(0.02 * self.steps_a_second / (LANES * self.problem.horizon))
-        return LANES * max(1, min(groups, math.ceil(runs / (2 * LANES)), 4))
+        return LANES * max(1, min(groups, math.ceil(runs / (2 * LANES)), 8))
 
     def check(self, seeds: Sequence[int]) -> None:
         if not self.starts_alike:
@@ -56,7 +56,7 @@ class CompiledPlayer(PythonPlayer):
                 group = everyone if whole else everyone.only(lanes)
                 if group.starts[0] and (played := runs.play(group, self.problem, recording.steps, tick)):
                     rows = slice(first, first + len(lanes)) if whole else np.add(first, lanes)
-                    recording.ledgers[rows], recording.pulls[rows] = played
+                    recording.curves[rows], recording.pulls[rows] = played
                 else:
                     for lane, seed in zip(lanes, group.seeds, strict=True):
                         self.play_one(first + lane, seed, recording, tick)
@@ -128,6 +128,8 @@ def start_of(agent: Any) -> runs.Start | None:
 
 def _alike(everyone: runs.Group) -> list[list[int]]:
     """The runs, in groups that the same code can play."""
+    if len({*map(id, everyone.starts), *map(id, everyone.arms)}) == 2:
+        return [list(range(len(everyone.seeds)))]
     groups: dict[Any, list[int]] = defaultdict(list)
     kinds = {}
     for lane, (start, each) in enumerate(zip(everyone.starts, everyone.arms, strict=True)):

@@ -15,6 +15,7 @@ from mv_bandit_gym.experiments.adapters import Adapter, refuse_batches, repeatab
 from mv_bandit_gym.experiments.player import Player, Tick
 from mv_bandit_gym.experiments.recording import Recording
 from mv_bandit_gym.problem.problem import Problem
+from mv_bandit_gym.problem.regret import EMPTY
 from mv_bandit_gym.problem.streams import stream
 
 LearnerFunction = Callable[[gym.Env, int], object]
@@ -96,17 +97,17 @@ class LearnerPlayer(Player):
         self.learner = learner
 
     def play(self, seeds: Sequence[int], recording: Recording, tick: Tick) -> None:
-        columns = {step: column for column, step in enumerate(recording.steps.tolist())}
+        ledgers = dict.fromkeys(recording.steps.tolist(), EMPTY)
 
-        def note(run: int, bandit: MeanVarianceBanditEnv, step: int, arm: int) -> None:
+        def note(bandit: MeanVarianceBanditEnv, step: int, arm: int) -> None:
             tick(1)
-            if step in columns:
-                recording.ledgers[run, columns[step]] = bandit.ledger
+            if step in ledgers:
+                ledgers[step] = bandit.ledger
 
         for run, seed in enumerate(seeds):
             bandit = self.learner.bandit(self.problem)
-            repeatably(seed, functools.partial(self._learn, bandit, seed, functools.partial(note, run, bandit)))
-            recording.arms[run], recording.pulls[run] = bandit.arms, bandit.pulls
+            repeatably(seed, functools.partial(self._learn, bandit, seed, functools.partial(note, bandit)))
+            recording.enter(run, bandit.arms, bandit.pulls, list(ledgers.values()))
 
     def choices(self, seed: int) -> list[int]:
         arms: dict[int, int] = {}  # by step

@@ -48,7 +48,7 @@ class PythonPlayer(Player):
                     done += stride
                     tick(stride)
                 ledgers.append(env.ledger)
-        recording.ledgers[run], recording.arms[run], recording.pulls[run] = ledgers, env.arms, env.pulls
+        recording.enter(run, env.arms, env.pulls, ledgers)
 
     def choices(self, seed: int) -> list[int]:
         return self._first_choices(seed, self.problem.horizon)

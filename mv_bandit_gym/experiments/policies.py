@@ -59,15 +59,18 @@ class PolicyPlayer(Player):
         return min(runs, 500, 10**5 // self.problem.arms.n_arms)
 
     def play(self, seeds: Sequence[int], recording: Recording, tick: Tick) -> None:
-        columns = {step: column for column, step in enumerate(recording.steps.tolist())}
+        checkpoints = set(recording.steps.tolist())
 
         def record() -> None:
-            env = self._env(len(seeds))
+            env, ledgers = self._env(len(seeds)), []
             for step, _ in enumerate(self._steps(env, seeds), 1):
                 tick(len(seeds))
-                if step in columns:
-                    recording.ledgers[:, columns[step]] = np.transpose(np.broadcast_arrays(*env.ledger))
-            recording.arms, recording.pulls = list(env.arms), env.pulls
+                if step in checkpoints:
+                    ledgers.append(np.array(np.broadcast_arrays(*env.ledger)))
+            for run, (arms, pulls, own) in enumerate(
+                zip(env.arms, env.pulls, np.transpose(ledgers, (2, 0, 1)), strict=True)
+            ):
+                recording.enter(run, arms, pulls, own)
 
         repeatably(seeds[0], record)
 

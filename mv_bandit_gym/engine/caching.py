@@ -15,6 +15,7 @@ from mv_bandit_gym.files import atomic
 
 _MOST_FILES = 300  # each edit of a rule leaves one behind
 _ready: dict[str, Callable[..., int]] = {}
+_compiled: list[Any] = []  # what numba has compiled in this process, which owns the code
 
 
 def machine_code(function: Callable[..., int], examples: tuple[Any, ...], release_gil: bool) -> Callable[..., int]:
@@ -29,12 +30,9 @@ def machine_code(function: Callable[..., int], examples: tuple[Any, ...], releas
             twin.__qualname__ = f"{function.__name__}_{key}"
             compiled = numba.njit(twin, nogil=release_gil, **native.ENTRY_OPTIONS)
             _ready[key] = compiled.compile(types)
-            _keep.append(compiled)
+            _compiled.append(compiled)
             _write(key, native.to_bytes(compiled))
     return _ready[key]
-
-
-_keep: list[Any] = []
 
 
 @cache

@@ -37,12 +37,14 @@ class Draw:
         while True:
             z = self._standard_normal()
             root = 1 + z * (1 / math.sqrt(9 * d))
+            if root <= 0 and not self.quick:
+                continue
             cube, level = root * root * root, self._random()
             squeezed = (1 - level) * (108 * d * min(root, 1.0)) > (z * z) * (z * z)
             if self.quick:
                 self._redo_unless(squeezed & valid & (shape >= 1))
                 return d * abs(cube) / rate
-            if squeezed or (root > 0 and level < math.exp(z * z / 2 + d * (1 - cube + math.log(cube)))):
+            if squeezed or level < math.exp(z * z / 2 + d * (1 - cube + math.log(cube))):
                 break
         if shape < 1:
             cube *= self._random() ** (1 / shape)

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from math import inf, log, sqrt
+from typing import NamedTuple
 
-from mv_bandit_gym.agents.pooling import pooled, shrunk_variance
+from mv_bandit_gym.agents.pooling import choices, choices_and_centre, shrunk_variance, typical_variance
 from mv_bandit_gym.agents.score import Arm, Draw, ScoreAgent
 from mv_bandit_gym.problem.theory import divergence
 
@@ -15,67 +16,110 @@ class MVIMED(ScoreAgent):
     """
 
     class ArmMemory(Arm):
-        evidence: float = 0.0  # against playing this arm
+        rank: float = 0.0  # what `least` compares
 
     class Memory:
-        until: float = 0.0  # the round up to which it stays with its last choice
+        until: float = 0.0  # the last arm is played until it has been chosen this often,
+        others: float = 0.0  # unless the number of the other arms' rewards changes from this
 
     @staticmethod
     def choose(
         arms: Sequence[ArmMemory], memory: Memory, draw: Draw, rho: float, t: int, last: int, horizon: int | None
-    ) -> int | None:
-        if last >= 0 and t < memory.until:
+    ) -> int:
+        if last >= 0 and choices(arms[last]) < memory.until and t - 1 - arms[last].pulls == memory.others:
             return last
-        spent = 0.0 if horizon is None else (t - 1) / horizon if t <= horizon else 0.0
-        centre, prior = pooled(arms, t - 1)  # the mean of all rewards, and a typical arm's variance
-        if prior == 0:  # every reward so far has been the same
-            for arm in arms:
-                arm.evidence = arm.pulls
-            return None
+        place = lowest_index(arms, draw, survey(arms, rho, horizon))
+        memory.until, memory.others = choices(arms[place]) * 17 // 16 + 1, t - 1 - arms[place].pulls
+        return place
 
-        # The leader has the best mean-variance, less the variance that moving away from past rewards would add.
-        unit = rho * sqrt(prior) + prior
+
+class Situation(NamedTuple):
+    rho: float
+    made: float  # the number of choices so far
+    spent: float  # their share of the horizon; 0 with no horizon, or past it
+    centre: float  # the mean of all rewards
+    prior: float  # a typical arm's variance
+
+
+def survey(arms: Sequence[Arm], rho: float, horizon: int | None) -> Situation:
+    made, centre = choices_and_centre(arms)
+    spent = made / horizon if horizon is not None and made < horizon else 0.0
+    return Situation(rho, made, spent, centre, typical_variance(arms))
+
+
+def lowest_index(arms: Sequence[MVIMED.ArmMemory], draw: Draw, now: Situation) -> int:
+    """Find the leader, give every arm its index, and return the place of the lowest."""
+    if now.prior == 0:  # every reward so far has been the same
         for arm in arms:
-            arm.evidence = -worth(arm, rho, centre, prior, spent) / unit
-        leader = lowest(arms, draw)
-        best = worth(leader, rho, centre, prior, spent)
-        least_variance = shrunk_variance(leader, prior) / 4
+            arm.rank = choices(arm)
+        return least(arms, draw)
 
-        # A rival's index is the evidence that it is worse, plus a charge for its pulls and for what they cost.
-        for arm in arms:
-            gap, variance = (
-                best - worth(arm, rho, centre, prior, spent),
-                max(shrunk_variance(arm, prior), least_variance),
-            )
-            slope = abs(rho - spent * (arm.mean - centre))  # what a change of mean is worth, with the charge for moving
-            cost, error = gap + 2 * (arm.mean - leader.mean) ** 2, sqrt(variance * (rho**2 + 2 * variance) / arm.pulls)
-            arm.evidence = arm.pulls * divergence(0.0, variance, gap - variance, slope)
-            arm.evidence += log(arm.pulls * sqrt(1 + cost / error))
-        time_left = (1 - spent) / spent**0.25 if spent else 1.0
-        leader.evidence = log(leader.pulls * time_left / 3)
-        chosen = lowest(arms, draw)
-        chosen.evidence = -inf
-        memory.until = t + 1 + chosen.pulls // 16
-        return None
-
-    @staticmethod
-    def score(arm: ArmMemory) -> float:
-        return -arm.evidence
-
-
-def lowest(arms: Sequence[MVIMED.ArmMemory], draw: Draw) -> MVIMED.ArmMemory:
-    """The arm with the least evidence. Values within 1e-7 tie, so that a change of unit cannot break a tie."""
-    least, chosen, ties = inf, arms[0], 0
+    unit = now.rho * sqrt(now.prior) + now.prior
     for arm in arms:
-        least = min(least, arm.evidence)
+        arm.rank = -worth(arm, now) / unit
+    leader = arms[least(arms, draw)]
     for arm in arms:
-        if arm.evidence <= least + 1e-7:
+        arm.rank = leader_index(arm, len(arms), now) if arm.index == leader.index else rival_index(arm, leader, now)
+    return least(arms, draw)
+
+
+def worth(arm: Arm, now: Situation) -> float:
+    """An arm's mean-variance, less the variance that moving to it, away from the past rewards, would add."""
+    move = arm.mean - now.centre
+    return now.rho * move - shrunk_variance(arm, now.prior) - now.spent * move**2
+
+
+def leader_index(leader: Arm, n_arms: int, now: Situation) -> float:
+    """The bar that a rival must come under. It falls as time runs out, and as more rivals share the exploration."""
+    time_left = (1 - now.spent) ** 2 / sqrt(now.spent) if now.spent else 1.0
+    return log(choices(leader) * time_left / sqrt(n_arms))
+
+
+def rival_index(arm: Arm, leader: Arm, now: Situation) -> float:
+    """The evidence against the likeliest way for a rival to be better than the leader, plus the log of its choices."""
+    gap = max(worth(leader, now) - worth(arm, now), 0.0)
+    evidence = against_bad_luck(arm, leader, gap, now)
+    if seems_constant(arm, leader):
+        evidence = min(evidence, against_a_jackpot(arm, gap, now))
+    return evidence + log(choices(arm))
+
+
+def against_bad_luck(arm: Arm, leader: Arm, gap: float, now: Situation) -> float:
+    """The evidence against the nearest Gaussian that would close the gap. What a pull costs counts as evidence too."""
+    variance = max(shrunk_variance(arm, now.prior), shrunk_variance(leader, now.prior) / 3)
+    slope = abs(now.rho - now.spent * (arm.mean - now.centre))  # a higher mean also changes the charge for moving
+    per_reward = divergence(0.0, 1.0, gap / variance - 1, slope / sqrt(variance))  # in units of its deviation
+    evidence = 1.25 * (choices(arm) + 2) * log(1 + per_reward)  # the log keeps one wild reward from settling it
+
+    cost = gap + 2 * (arm.mean - leader.mean) ** 2
+    error = sqrt(variance / choices(arm)) * sqrt(now.rho**2 + 2 * variance)  # of its mean-variance
+    return evidence + log(1 + cost / error) / 2
+
+
+def seems_constant(arm: Arm, leader: Arm) -> bool:
+    """Whether an arm's rewards are all the same, or nearly. One reward cannot tell, so then we go by the leader's."""
+    witness = arm if arm.pulls > 1 else leader
+    return witness.pulls > 1 and witness.variance <= ((arm.mean - leader.mean) / 1000) ** 2
+
+
+def against_a_jackpot(arm: Arm, gap: float, now: Situation) -> float:
+    """The evidence against a rare gain that would close the gap, from an arm that has always paid the same.
+
+    A gain x with the chance q adds about q(ρx − x²) to the mean-variance, which is at most qρ²/4. At a large ρ, so
+    small a chance would do that the search would hardly end. The second term ends it after a few times √made pulls.
+    """
+    per_reward = log(1 + 4 * gap / now.rho**2) if now.rho**2 else inf
+    return choices(arm) * max(per_reward, choices(arm) / (3 * now.made))
+
+
+def least(arms: Sequence[MVIMED.ArmMemory], draw: Draw) -> int:
+    """The place of the least `rank`. Ranks within 1e-7 tie, so that a change of unit cannot break a tie."""
+    bar, winner, ties = inf, 0, 0
+    for arm in arms:
+        bar = min(bar, arm.rank + 1e-7)
+    for place in range(len(arms)):
+        if arms[place].rank <= bar:
             ties += 1
-            if draw.integer(ties) == 0:
-                chosen = arm
-    return chosen
-
-
-def worth(arm: Arm, rho: float, centre: float, prior: float, spent: float) -> float:
-    move = arm.mean - centre
-    return rho * move - shrunk_variance(arm, prior) - spent * move**2
+            if ties == 1 or draw.integer(ties) == 0:
+                winner = place
+    return winner

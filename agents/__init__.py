@@ -7,12 +7,14 @@ from mv_bandit_gym.agents.declarations import Within
 from mv_bandit_gym.agents.epsilon_greedy import EpsilonGreedy
 from mv_bandit_gym.agents.expexp import ExpExp
 from mv_bandit_gym.agents.greedy import Greedy
+from mv_bandit_gym.agents.joint_ts import JointTS
 from mv_bandit_gym.agents.loading import load
 from mv_bandit_gym.agents.loading import open as open  # not in __all__, where a * would hide Python's own
 from mv_bandit_gym.agents.mts import MTS
 from mv_bandit_gym.agents.mvimed import MVIMED
 from mv_bandit_gym.agents.mvlcb import MVLCB
 from mv_bandit_gym.agents.mvts import MVTS
+from mv_bandit_gym.agents.npts import NPTS
 from mv_bandit_gym.agents.risk_neutral_ts import RiskNeutralTS
 from mv_bandit_gym.agents.sani_mvlcb import SaniMVLCB
 from mv_bandit_gym.agents.score import ScoreAgent
@@ -28,6 +30,7 @@ __all__ = [
     "MVIMED",
     "MVLCB",
     "MVTS",
+    "NPTS",
     "VTS",
     "Agent",
     "Arm",
@@ -35,6 +38,7 @@ __all__ = [
     "EpsilonGreedy",
     "ExpExp",
     "Greedy",
+    "JointTS",
     "RiskNeutralTS",
     "SaniMVLCB",
     "ScoreAgent",

@@ -120,7 +120,7 @@ def open_task(folder):
     entrants = {"the solution": ours, "another course's solution": ours[1:] + ours[:1]}
     for optimism in 0, 0.5:
         entrants[f"means only, optimism {optimism}"] = [variance_blind(course, optimism) for course in COURSES]
-    entrants |= {name: [cls] * len(COURSES) for name, cls in agents.BY_NAME.items() if not cls.binary_rewards}
+    entrants |= {name: [cls] * len(COURSES) for name, cls in agents.BY_NAME.items() if name not in ("bmvts", "npts")}
     baselines = [challenge.baseline(course).mean() for course in COURSES]
     print(f"Pseudo-regret as a percentage of MVTS's, over {len(COURSES)} courses")
     for name, builds in entrants.items():

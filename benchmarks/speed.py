@@ -84,7 +84,7 @@ def target_rows():
     for rho, pair in zip(RHOS, pairs, strict=True):
         yield faster(f"`mvts` through `compare`, one core, ρ = {rho:g}", *pair, "3×")
     yield faster("The geometric mean of those", *map(geometric_mean, zip(*pairs, strict=True)), "5×")
-    for name in (name for name in BY_NAME if name != "mvts"):
+    for name in (name for name in BY_NAME if name not in ("mvts", "joint-ts", "npts")):
         arms, rhos = (INSTANCES["paper-bernoulli"], (0.111, 0.444, 0.889)) if name == "bmvts" else (PAPER, RHOS)
         slowest = max(ours(name, arms, rho) for rho in rhos)
         yield faster(f"`{name}`, at its slowest ρ", slowest, peer(name, arms, rhos[1]), "2×")

@@ -32,4 +32,4 @@ def episode(build, seed, **problem):
 
 def arms_for(name):
     """Named arms that this agent can play."""
-    return "paper-bernoulli" if name == "bmvts" else "paper"
+    return "paper-bernoulli" if name in ("bmvts", "npts") else "paper"

@@ -110,7 +110,7 @@ def test_random_play_has_its_rate(name, share):
     assert stats.chisquare(pulls, 20_000 * np.array([share] * 3 + [1 - 3 * share])).pvalue > 1e-4
 
 
-@every_agent
+@pytest.mark.parametrize("name", [name for name in BY_NAME if name != "npts"])  # which has no opening round
 def test_untried_arms_come_first_in_random_order(name):
     orders = set()
     for seed in range(60):

@@ -153,7 +153,7 @@ def test_a_perfect_copy_of_the_package_earns_nothing(course):
 
 @pytest.mark.parametrize("course", OTHER_COURSES[:2], ids=["format 1", "default"])
 def test_no_agent_of_the_package_reaches_the_open_tasks_marks(course):
-    agents = {name: cls for name, cls in mvb.agents.BY_NAME.items() if not cls.binary_rewards}
+    agents = {name: cls for name, cls in mvb.agents.BY_NAME.items() if name not in ("bmvts", "npts")}
     arms, task = challenge.ForecastArms(course), course.settings.open
     table = mvb.compare(agents, arms=arms, horizon=task.horizon, runs=200, n_jobs=1, progress=False).summary()
     mvts = table.set_index("agent").loc["mvts"]

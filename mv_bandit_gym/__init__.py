@@ -16,6 +16,7 @@ from mv_bandit_gym.problem.distributions import DistributionArms
 if TYPE_CHECKING:
     from mv_bandit_gym import agents, theory
     from mv_bandit_gym.data import read_arms
+    from mv_bandit_gym.experiments.benchmarking import benchmark
     from mv_bandit_gym.experiments.comparison import compare
     from mv_bandit_gym.experiments.learners import from_learner
     from mv_bandit_gym.experiments.policies import from_policy
@@ -35,6 +36,7 @@ __all__ = [
     "RandomGaussianArms",
     "Results",
     "agents",
+    "benchmark",
     "compare",
     "from_learner",
     "from_policy",
@@ -46,6 +48,7 @@ __all__ = [
 # These load on first use, so that `gym.make` does not wait for numba, pandas, matplotlib or torch.
 _LAZY_MODULES = ("agents", "rl", "theory")
 _LAZY_NAMES = {
+    "benchmark": "experiments.benchmarking",
     "compare": "experiments.comparison",
     "Results": "experiments.results",
     "replay": "experiments.replay",

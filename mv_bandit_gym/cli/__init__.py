@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from mv_bandit_gym.cli import arms, compare, course, play, reproduce, train
+from mv_bandit_gym.cli import arms, benchmark, compare, course, play, reproduce, train
 
 _UsageError: type[Exception] = typer.BadParameter.__mro__[1]  # Typer does not export it
 
@@ -17,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(compare.compare)
+app.command()(benchmark.benchmark)
 app.command()(reproduce.reproduce)
 app.command()(arms.arms)
 app.command()(play.play)

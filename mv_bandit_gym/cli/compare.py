@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -23,7 +23,7 @@ def compare(
         Option(
             metavar="A,B,...",
             help="The agents to compare, in place of the default ones: mts, vts, mvts, mv-lcb, mv-imed, mv-lcb-sani, "
-            "bmvts, expexp, epsilon-greedy, greedy, risk-neutral-ts, uniform, ppo, a2c, dqn.",
+            "bmvts, joint-ts, npts, expexp, epsilon-greedy, greedy, risk-neutral-ts, uniform, ppo, a2c, dqn.",
         ),
     ] = None,
     agent: Annotated[
@@ -55,11 +55,7 @@ def compare(
 
     from mv_bandit_gym.experiments import comparison, roster
 
-    listed = ",".join(agents).split(",") if agents else list(roster.roster(None, chosen_arms))
-    chosen: dict[str, Any] = {}
-    for text in dict.fromkeys(each.strip() for each in [*listed, *(agent or [])]):
-        label, build = options.agent_from(text)
-        chosen[text if label in chosen else label] = build
+    chosen = options.agents_from(agents, agent, roster.roster(None, chosen_arms))
 
     with options.folder_for(out, resume, "compare") as folder, _cluster(scheduler):
         results = comparison.compare(

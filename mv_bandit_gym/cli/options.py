@@ -3,7 +3,7 @@
 import importlib.util
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
@@ -84,6 +84,16 @@ def _new_folder(stem: str) -> Path:
             folder.mkdir(parents=True)  # which claims it, against a command started in the same second
             break
     return folder
+
+
+def agents_from(listed: list[str] | None, added: list[str] | None, defaults: Iterable[str]) -> dict[str, Any]:
+    """The agents by label: those of --agents or else the defaults, and then those of --agent."""
+    chosen: dict[str, Any] = {}
+    texts = [*(",".join(listed).split(",") if listed else defaults), *(added or [])]
+    for text in dict.fromkeys(each.strip() for each in texts):
+        label, build = agent_from(text)
+        chosen[text if label in chosen else label] = build
+    return chosen
 
 
 def agent_from(text: str) -> tuple[str, Any]:

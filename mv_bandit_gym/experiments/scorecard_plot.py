@@ -1,0 +1,43 @@
+"""The figure of a scorecard."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullLocator
+
+from mv_bandit_gym.files import PathLike
+from mv_bandit_gym.plotting import drawing
+from mv_bandit_gym.plotting.styles import COLOURS, styles
+
+
+def draw(summary: pd.DataFrame, title: str, path: PathLike | None) -> Figure:
+    """Two panels with a row for each family: the mean and the worst cell, and the tail."""
+    families, agents = list(summary["family"].unique()), list(summary["agent"].unique())
+    dots = {agent: style | {"linestyle": "", "markersize": 5} for agent, style in styles(agents).items()}
+    rows, height = np.arange(len(families)), 1.4 + len(families) * (0.15 + 0.11 * len(agents))
+    with drawing.panels(2, path, size=(5.0, height)) as (figure, (means, tails)):
+        for place, (agent, dot) in enumerate(dots.items()):
+            own, heights = summary[summary["agent"] == agent], rows + 0.8 * ((place + 0.5) / len(agents) - 0.5)
+            means.hlines(heights, own["low"], own["high"], color=dot["color"], linewidth=1.5)
+            means.plot(own["ratio"], heights, **dot)
+            means.plot(own["worst"], heights, **dot, fillstyle="none")
+            tails.plot(own["tail"], heights, **dot, fillstyle="none")
+        for axes, label in (means, "Mean, over MVTS's"), (tails, "99th percentile, over MVTS's"):
+            axes.axvline(1, color=COLOURS["mvts"], linewidth=1)
+            axes.set(xscale="log", xlabel=f"{label} (lower is better)", ylim=(len(families) - 0.5, -0.5))
+            low, high = axes.get_xlim()
+            axes.set_xlim(min(low, 0.45), max(high, 2.2))
+            axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.set_yticks(rows, families)
+            axes.grid(False, axis="y")
+            for row in rows[::2]:
+                axes.axhspan(row - 0.5, row + 0.5, color="#F5F5F5", zorder=0)
+        figure.suptitle(title)
+        marks = [
+            (Line2D([], [], color="#444444", marker="o"), "geometric mean, 95% interval"),
+            (Line2D([], [], color="#444444", marker="o", linestyle="", fillstyle="none"), "worst cell"),
+        ]
+        drawing.legend(figure, dots, marks)
+    return figure

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import pickle
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ from mv_bandit_gym.files import PathLike, atomic, stamped
 FORMAT_VERSION = 2
 _DERIVED = ("_count", "index", "_score", "_unused")  # fields that are not saved
 _IN_THE_FILE = ("n_arms", "rho", "horizon", "rng", "_books", "_guard")
+_held: set[tuple[int, int, Path]] = set()  # the process, thread and file of each lock that is held
 
 
 def checksum(content: dict[str, Any]) -> str:
@@ -31,9 +33,17 @@ def locked(path: PathLike) -> Iterator[None]:
     from filelock import FileLock  # which takes a while to import
 
     target = Path(os.path.realpath(path))
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(target.with_name(f".{target.name}.lock"), is_singleton=True).acquire(poll_interval=0.002):
+    claim = os.getpid(), threading.get_ident(), target
+    if claim in _held:  # a save inside an `open` block
         yield
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.with_name(f".{target.name}.lock")).acquire(poll_interval=0.002):
+        _held.add(claim)
+        try:
+            yield
+        finally:
+            _held.remove(claim)
 
 
 def save(agent: Any, path: PathLike) -> None:

@@ -124,6 +124,11 @@ def test_an_arm_that_has_sold_nothing_yet_is_not_taken_to_be_safe():
     assert broken > 0.99  # at this ρ, earning nothing truly is better
 
 
+def test_an_arm_with_one_early_sale_is_not_taken_to_be_hopeless():
+    seller = shop(np.random.default_rng(0), 5000)
+    assert 0.2 < chance_best(summarise([seller, np.array([0, 0, 0, 0, 120.0])]), 1000)[1] < 0.8
+
+
 def test_a_wild_arm_does_not_blur_two_steady_ones():
     rng = np.random.default_rng(0)
     records = [rng.normal(0, deviation, 200) for deviation in (0.1, 0.2, 10)]

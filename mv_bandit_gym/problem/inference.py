@@ -37,8 +37,7 @@ def chance_best(arms: np.ndarray, rho: float) -> np.ndarray:
     """The chance that each arm has the highest mean-variance. Of K arms, one with no reward has 1/K."""
     chances, tried = np.full(len(arms), 1 / len(arms)), arms["pulls"] > 0
     if tried.sum() > 1:
-        filled = _with_borrowed_reward(arms[tried])
-        filled["mean"] -= filled["mean"].max()  # so that small gaps survive huge means
+        filled = _with_borrowed_pulls(arms[tried])
         freedom = np.maximum(_freedom(filled), 2)  # below that, the χ² would rule nothing out
         quantiles = _quantile(filled, rho, freedom, special.ndtr(_NORMAL_SCORES)[:, None])
         chances[tried] = tried.mean() * _chance_highest(np.sort(quantiles.T))
@@ -77,25 +76,29 @@ def _quantile(arms: np.ndarray, rho: float, freedom: np.ndarray, chance: float |
     return rho * arms["mean"] - variance + np.sign(chance - 0.5) * reach
 
 
-def _with_borrowed_reward(arms: np.ndarray) -> np.ndarray:
-    """The arms, each with part of one more reward, of the size that makes up the variance of all the arms together.
+def _with_borrowed_pulls(arms: np.ndarray) -> np.ndarray:
+    """The arms, each with some more pulls that are typical of them all: enough to hold one large reward.
 
-    An arm that has paid nothing to 30 visitors would otherwise look free of risk, beside others that sold to one in 30.
-    Such a reward comes about once in `rarity` pulls, and its part fades as an arm has had the time to show its own.
+    Where one visitor in 30 buys, an arm with no sale in 30 would otherwise look free of risk, and one with a sale in 3
+    hopelessly wild. The loan fades as an arm has had the time to show large rewards of its own.
     """
     filled = np.array(arms[list(FIELDS)], [(field, float) for field in FIELDS])
-    pulls, squares, fourths = filled["pulls"], filled["squares"], filled["fourths"].sum()
+    pulls, means = filled["pulls"].copy(), filled["mean"] - filled["mean"].max()  # small gaps must survive huge means
+    squares, cubes, fourths = (filled[field].sum() for field in FIELDS[2:])
     if fourths:
-        step, squared = filled["cubes"].sum() / squares.sum(), fourths / squares.sum()
-        rarity = fourths / (squares**2 / pulls).sum()
+        large, lean = fourths / squares, cubes / squares  # a large deviation's square, and its mean with its sign
+        kurtosis, variance = fourths / (filled["squares"] ** 2 / pulls).sum(), squares / pulls.sum()
+        length = large / variance
     else:  # no arm has varied, so only the gaps between them give a scale
-        step, squared, rarity = 0.0, np.ptp(filled["mean"]) ** 2, 3.0
-    part = np.exp(-pulls / (3 * rarity))
-    filled["pulls"] += part
-    filled["mean"] += part * step / filled["pulls"]
-    filled["squares"] += part * squared
-    filled["cubes"] += part * squared * step
-    filled["fourths"] += part * squared**2
+        large, lean, kurtosis, length = np.ptp(means) ** 2, 0.0, 3.0, 3.0
+    part = np.exp(-pulls / (3 * kurtosis))
+    luck = np.sqrt(large / length + filled["squares"] / pulls)  # a mean further off than this is truly far off
+    to_centre = np.clip(np.average(means, weights=pulls) - means, -luck, luck)
+    filled["pulls"] += part * length
+    filled["mean"] = means + to_centre * part * length / filled["pulls"]
+    filled["squares"] += part * large
+    filled["cubes"] += part * large * lean
+    filled["fourths"] += part * large**2
     return filled
 
 

@@ -1,6 +1,6 @@
 """Measure how often `report`'s 95% interval holds the truth, and whether its `chance_best` comes true.
 
-python benchmarks/report.py [coverage] [calibration]
+python benchmarks/report.py [coverage] [calibration] [agents]
 """
 
 import sys
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from tables import table
 
+from mv_bandit_gym.agents import MVIMED, MVTS
 from mv_bandit_gym.problem.inference import chance_best, interval, summarise
 
 rng = np.random.default_rng(0)
@@ -53,6 +54,17 @@ def revenue(buy=0.03, basket=60.0, sigma=0.8):
     return Arm(draw, buy * basket, buy * basket**2 * np.exp(sigma**2) - (buy * basket) ** 2)
 
 
+def lognormal(mean, sigma):
+    return revenue(1.0, mean, sigma)
+
+
+def stars(chances):
+    values = np.arange(1.0, 6.0)
+    return Arm(
+        lambda size: rng.choice(values, size, p=chances), values @ chances, np.cov(values, aweights=chances, ddof=0)
+    )
+
+
 def rare_losses(mean=1.0, chance=0.01, loss=20.0):
     def draw(size):
         return rng.normal(mean, 1, size) - loss * (rng.random(size) < chance)
@@ -72,7 +84,7 @@ SINGLE = {
     "Gaussian, and a loss of 20 σ with chance 0.01": (rare_losses(), [0, 1, 100]),
 }
 
-# ρ, and a function that draws one arm of a test.
+# ρ, and a function that draws one arm of a test. The last two had no part in choosing the method's constants.
 between = rng.uniform
 FAMILIES = {
     "Gaussian": (1, lambda: gaussian(between(0, 1), between(0.05, 1))),
@@ -83,9 +95,11 @@ FAMILIES = {
     "1 with chance 0.2% to 3%": (2, lambda: bernoulli(between(0.002, 0.03))),
     "Rare losses": (3, lambda: rare_losses(between(0, 1), between(0, 0.02))),
     "Constants among coins": (2, lambda: constant(between(0, 0.2)) if between() < 0.4 else bernoulli(between(0, 0.3))),
+    "Lognormal, σ from 0.3 to 1": (5, lambda: lognormal(between(1, 1.5), between(0.3, 1))),
+    "Ratings of 1 to 5 stars": (2, lambda: stars(rng.dirichlet([1, 1, 2, 4, 6]))),
 }
-BINS = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, np.inf]
-BIN_NAMES = "Under 10%", "10–30%", "30–50%", "50–70%", "70–90%", "90–99%", "Over 99%"
+BINS = [0, 0.1, 0.4, 0.7, 0.9, 0.99, np.inf]
+BIN_NAMES = "Under 10%", "10–40%", "40–70%", "70–90%", "90–99%", "Over 99%"
 
 
 def covered(low, high, truth):
@@ -130,7 +144,31 @@ def calibration():
     table(["Arms", *BIN_NAMES], ([name, *calibration_row(*family)] for name, family in FAMILIES.items()))
 
 
+def agent_row(cls, rho, new_arm, tests=600):
+    """Tests that an agent runs in 20 batches, each reported on after the last."""
+    chances, values, lows, highs = [], [], [], []
+    for seed in range(tests):
+        arms, batch = [new_arm() for _ in range(rng.integers(2, 6))], round(10 ** between(1, 2.7))
+        agent = cls(len(arms), rho, horizon=20 * batch, seed=seed)
+        for _ in range(20):
+            for place, pulls in agent.allocate(batch).items():
+                agent.update(place, arms[place].draw(pulls))
+        report = agent.report()
+        values.append([arm.value(rho) for arm in arms])
+        for kept, column in (chances, "chance_best"), (lows, "low"), (highs, "high"):
+            kept.append(report[column].to_numpy())
+    held, given = covered(*map(np.concatenate, (lows, highs, values)))
+    return [f"{held:.1%} ({given:.0%})", *came_true(chances, values)]
+
+
+def agents():
+    for cls in MVIMED, MVTS:
+        print(f"\nThe same when {cls.__name__} shares out 200 to 10,000 pulls, in 20 batches")
+        table(["Arms", "Coverage", *BIN_NAMES], ([name, *agent_row(cls, *family)] for name, family in FAMILIES.items()))
+
+
 if __name__ == "__main__":
-    parts = {"coverage": coverage, "calibration": calibration}
+    parts = {"coverage": coverage, "calibration": calibration, "agents": agents}
     for name in sys.argv[1:] or parts:
+        rng.bit_generator.state = np.random.PCG64(0).state  # so that a part gives the same figures when run alone
         parts[name]()

@@ -14,7 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = {
     "plain_loop.py": "The most pulled arm is 1.",
     "own_agent.py": "DecayingEpsilon",
-    "live_test.py": "After 200 customers",
+    "live_test.py": "After 22,400 visitors",
 }
 
 
@@ -83,6 +83,13 @@ def test_no_example_goes_untested():
 
 def test_the_live_example_goes_on_across_restarts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for _ in range(4):
-        agent = runpy.run_path(ROOT / "examples/live_test.py")["agent"]
-    assert (agent.pulls.sum(), agent.pulls.argmax()) == (800, 2)
+    reports = []
+    for stops in [28], [3, 10, 11, 28, 28]:
+        Path("live_test.json").unlink(missing_ok=True)
+        for day in stops:
+            example = runpy.run_path(ROOT / "examples/live_test.py")
+            example["run"](day)
+        reports.append(example["mvb"].agents.load("live_test.json").report())
+    assert reports[0].equals(reports[1])
+    assert reports[0]["pulls"].sum() == 22_400
+    assert reports[0]["pulls"].idxmax() == reports[0]["chance_best"].idxmax() == "bundle"

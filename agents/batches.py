@@ -12,6 +12,7 @@ from mv_bandit_gym.agents.books import Books
 from mv_bandit_gym.agents.names import place_of
 from mv_bandit_gym.checks import MAX_REWARD
 
+FLOAT32 = np.dtype(np.float32)  # an env's observations, which need no further look
 _MOST_CHOICES = 10_000  # in one allocation; beyond that, each choice stands for several pulls
 
 

@@ -2,24 +2,44 @@
 
 import struct
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from mv_bandit_gym.engine.records import STATISTICS, Fields, blank
-from mv_bandit_gym.problem.regret import welford
+from mv_bandit_gym.engine.counting import entering
+from mv_bandit_gym.engine.records import STATISTICS, TALLY, Fields, blank
 
 _STATISTICS = struct.Struct("q7d")  # the first fields of a record; this is far quicker than NumPy for one arm
 _PENDING = 2  # that field's place
+REWARDS, _LAST, _ALL_PENDING = 0, 1, 3  # places in the tally, for the steps that cannot wait for a property
 _PATIENCE = 100  # the fewest rewards between two looks for lost choices
+
+
+def _total(name: str) -> Any:
+    """One of the numbers in the tally, which compiled code keeps up too."""
+    place = [field for field, _, _ in TALLY].index(name)
+
+    def write(books: "Books", value: int) -> None:
+        books.totals[place] = value
+
+    return property(lambda books: books.totals[place], write)
 
 
 class Books:
     """`arms` has a record for each arm, and `memory` has one for the agent. Hold `lock` to change or to save them."""
 
+    rewards = _total("rewards")
+    last = _total("last")
+    untried = _total("untried")
+    pending = _total("pending")
+    next_look = _total("next_look")
+
     def __init__(self, n_arms: int, arm_fields: Fields = (), memory_fields: Fields = ()) -> None:
         self.arm_fields, self.memory_fields = arm_fields, memory_fields
         self.arms, self.memory = blank(STATISTICS + arm_fields, n_arms), blank(memory_fields, 1)
+        self.tally = blank(TALLY, 1)
+        self._open()
         self.lock = threading.RLock()
         self.acting = False  # whether a call of `act` is under way
         self.consulted = False  # whether anything has asked for the statistics
@@ -34,14 +54,13 @@ class Books:
         self.recount()
 
     def recount(self) -> None:
-        """Bring all else into line with `arms`, once that has been filled in or replaced."""
+        """Bring all else into line with `arms`, once that has been filled in."""
         self.arms["_count"] = pulls = self.arms["pulls"]
         self.rewards = int(pulls.sum())
         self.pending = int(self.arms["pending"].sum())  # those of which an untried arm is owed a share
         self.untried = len(pulls) - int(np.count_nonzero(pulls))
         self.waiting: dict[int, tuple[int, int]] = {}  # see `_write_off_lost_choices`
         self.next_look = self.rewards + _PATIENCE
-        self._open()
 
     def add_arm(self) -> None:
         self.arms = np.concatenate([self.arms, blank(STATISTICS + self.arm_fields, 1)], dtype=self.arms.dtype)
@@ -53,29 +72,14 @@ class Books:
 
     def chose(self, arm: int, times: int = 1) -> None:
         self._floats[arm * self._width + _PENDING] += times
-        self.pending += times
-        self.last = arm
+        self.totals[_ALL_PENDING] += times
+        self.totals[_LAST] = arm
 
     def enter(self, arm: int, reward: float) -> None:
-        """Add a reward to an arm's statistics. The higher moments follow Pébay (2008)."""
-        place = 8 * arm * self._width
-        pulls, _, pending, mean, squares, _, cubes, fourths = _STATISTICS.unpack_from(self._floats, place)
-        count = pulls + 1.0
-        step = (reward - mean) / count
-        growth = step * step * count * pulls
-        fourths += step * (step * (growth * (count * (count - 3.0) + 3.0) + 6.0 * squares) - 4.0 * cubes)
-        cubes += step * (growth * (count - 2.0) - 3.0 * squares)
-        mean, squares = welford(count, mean, squares, reward)
-        if pending:
-            pending -= 1.0
-            if self.pending:
-                self.pending -= 1
-        if not pulls:
-            self.untried -= 1
-        self.rewards += 1
-        variance = squares * (1.0 / count)
-        _STATISTICS.pack_into(self._floats, place, pulls + 1, count, pending, mean, squares, variance, cubes, fourths)
-        if self.rewards >= self.next_look:
+        """Add a reward to an arm's statistics."""
+        if self._enter is None:  # so that an agent which only stands for others in `compare` compiles nothing
+            self._enter = entering(self.arms, self.tally)
+        if self._enter(arm, reward):
             self._write_off_lost_choices()
 
     def enter_many(self, arm: int, rewards: np.ndarray) -> None:
@@ -114,14 +118,18 @@ class Books:
 
     def _open(self) -> None:
         self._floats, self._width = self.arms.view(float).data, self.arms.itemsize // 8
-        self.n_arms, self.address = len(self.arms), self.arms.ctypes.data
+        self.n_arms, self.totals = len(self.arms), self.tally.view(np.int64).data
+        self._enter: Callable[[int, float], Any] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
-            kept = {name: value for name, value in vars(self).items() if name not in ("lock", "_floats")}
-            copies = {name: kept[name].copy() for name in ("arms", "memory", "files")}
-            return kept | copies | {"acting": False, "address": 0}
+            kept = {
+                name: value for name, value in vars(self).items() if name not in ("lock", "_floats", "totals", "_enter")
+            }
+            copies = {name: kept[name].copy() for name in ("arms", "memory", "tally", "files")}
+            return kept | copies | {"acting": False}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, lock=threading.RLock(), arms=state["arms"].copy(), memory=state["memory"].copy())
+        vars(self).update(state | {name: state[name].copy() for name in ("arms", "memory", "tally")})
+        self.lock = threading.RLock()
         self._open()

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 
 from mv_bandit_gym import checks
-from mv_bandit_gym.agents.books import Books
+from mv_bandit_gym.agents.books import REWARDS, Books
 from mv_bandit_gym.problem.problem import Problem
 
 _PROBES = (-1e9, -2.5, -0.25, 0.0, 0.25, 2.5, 1e9)
@@ -78,7 +77,7 @@ class EpisodeGuard:
 
     def __init__(self, last_round: int, acts: int = 0, env: gym.Env | None = None) -> None:
         self.last_round, self.acts = last_round, acts
-        self._bandit: Any = None if env is None else weakref.ref(env.unwrapped)
+        self._bandit: Any = None if env is None else env.unwrapped
         self._episode: Any = None
         self.wrappers = [] if env is None else [type(wrapper).__name__ for wrapper in _wrappers(env)]
 
@@ -87,10 +86,9 @@ class EpisodeGuard:
 
     def check_act(self, agent: object, books: Books) -> None:
         # An agent that never calls Agent.update has its rounds counted here.
-        if (books.rewards or self.acts) >= self.last_round:
+        if (books.totals[REWARDS] or self.acts) >= self.last_round:
             raise _second_episode(agent, f"has played its horizon of {self.last_round:,} steps")
-        bandit = self._bandit and self._bandit()
-        if bandit and (episode := bandit.episode) is not self._episode:
+        if self._bandit is not None and (episode := self._bandit.episode) is not self._episode:
             if self._episode is not None and self._episode.steps:
                 raise _second_episode(agent, "has played an episode, and the env has been reset since")
             self._episode = episode

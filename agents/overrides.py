@@ -5,14 +5,15 @@ import operator
 import weakref
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from mv_bandit_gym.agents.batches import checked_results, require_observation
+from mv_bandit_gym.agents.batches import FLOAT32, checked_results, require_observation
 from mv_bandit_gym.agents.names import place_of
 
-_FLOAT32 = np.dtype(np.float32)  # an env's observations
+Method = TypeVar("Method", bound=Callable[..., Any])
+
 _ours: weakref.WeakSet[Callable[..., Any]] = weakref.WeakSet()
 
 
@@ -26,12 +27,18 @@ def wrap_overrides(cls: Any, base: Any) -> None:
         _ours.add(cls.update)
 
 
+def counts_itself(act: Method) -> Method:
+    """Mark an `act` that needs no wrapper."""
+    _ours.add(act)
+    return act
+
+
 def _counted(act: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(act)
     def counted(self: Any, *args: Any, **keywords: Any) -> Any:
         usual = len(args) == 1 and not keywords
         observation = args[0] if args else keywords.get("observation")
-        if observation is not None and getattr(observation, "dtype", None) is not _FLOAT32:
+        if observation is not None and getattr(observation, "dtype", None) is not FLOAT32:
             require_observation(observation)
         books = self._books
         with books.lock:

@@ -9,14 +9,16 @@ import numpy as np
 
 from mv_bandit_gym import checks
 from mv_bandit_gym.agents.base import Agent
+from mv_bandit_gym.agents.batches import FLOAT32, require_observation
 from mv_bandit_gym.agents.books import Books
 from mv_bandit_gym.agents.declarations import Within, annotations, check_of, fields_of
+from mv_bandit_gym.agents.overrides import counts_itself
 from mv_bandit_gym.engine.compiling import runs_in_python
 from mv_bandit_gym.engine.deciding import NO_SUCH_ARM, NOT_A_NUMBER
 from mv_bandit_gym.engine.draws import Draw
 from mv_bandit_gym.engine.records import Arm, Fields
 from mv_bandit_gym.engine.rules import GIVEN, Hook, Rule, parameters
-from mv_bandit_gym.engine.single import DECIDE, Stepper
+from mv_bandit_gym.engine.single import CHOOSE, SUGGEST, Stepper
 
 __all__ = ["Arm", "Draw", "ScoreAgent", "Within"]
 
@@ -77,22 +79,28 @@ class ScoreAgent(Agent):
     def prepare(self) -> None:
         """Override this to check the keywords, or to set attributes from them for the rule to ask for."""
 
+    @counts_itself
     def act(self, observation: Any = None) -> int:
+        # This is the wrapper that any other `act` gets, written out because the plain loop would feel its cost.
+        if observation is not None and getattr(observation, "dtype", None) is not FLOAT32:
+            require_observation(observation)
         books = self._books
-        arm = self._step()(books.rewards + 1, books.last, books.untried, books.pending, DECIDE, 0.0)
+        with books.lock:
+            if self._guard and not books.acting:
+                self._guard.check_act(self, books)
+            arm = self._step()(SUGGEST if books.acting else CHOOSE, 0.0)
         if arm < 0:
             raise self._failure(arm)
         return arm
 
     def _enter(self, arm: int, reward: float) -> None:
-        books = self._books
         if self.learn is None:
-            return books.enter(arm, reward)
+            return self._books.enter(arm, reward)
         step = self._step()
-        books.enter(arm, reward)
-        step(books.rewards + 1, books.last, books.untried, books.pending, arm, reward)
+        self._books.enter(arm, reward)
+        step(arm, reward)
 
-    def _step(self) -> Callable[..., int]:
+    def _step(self) -> Callable[[int, float], int]:
         """The rule's code, made afresh if anything that it was made from has changed."""
         stepper = self._stepper
         try:
@@ -101,12 +109,12 @@ class ScoreAgent(Agent):
         except ValueError:  # an array has been replaced, and NumPy will not say whether two are equal
             pass
         rule, books = self._rule(), self._books
-        self._read = attrgetter("rng", "_books.address", *GIVEN, *rule.numbers, *rule.constants)
+        self._read = attrgetter("rng", *GIVEN, *rule.numbers, *rule.constants)
         self._seen = self._read(self)
         compiled = self._compilations < _MOST_COMPILATIONS
         if not compiled:
             runs_in_python(rule.name, "the globals or the settings that its rule reads keep changing")
-        self._stepper = Stepper(rule, books.arms, books.memory, self.rng, compiled)
+        self._stepper = Stepper(rule, books.arms, books.memory, books.tally, self.rng, compiled)
         self._compilations += stepper is None or self._stepper.kernel.call is not stepper.kernel.call
         books.consulted = True
         return self._stepper.step

@@ -10,6 +10,7 @@ import dis
 import hashlib
 import inspect
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from numbers import Number
 from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -39,27 +40,40 @@ class Frozen:
     def __init__(self, original: Any, trusted: bool = False) -> None:
         self.operations: set[str] = set()  # the names of all the bytecode instructions in it
         self._options = options(allocates=not trusted) | {"boundscheck": not trusted}
-        self._names: list[tuple[Callable[..., Any], Any, str, Any]] = []
+        self._names: dict[tuple[int, str], tuple[Any, str, Any]] = {}  # each holder, name and value
         self._contents: list[tuple[Any, Any]] = []
         self._under_way: list[FunctionType] = []
         self._done: dict[tuple[FunctionType, bool], tuple[Any, str]] = {}
         self.value, self.digest = self._freeze(original, "its rule", {})
 
-    def changed(self) -> bool:
-        """Whether anything that the original reads has been changed since it was copied."""
-        for read, holder, name, value in self._names:
-            if read(holder, name, _MISSING) is not value:
-                return True
-        return bool(self._contents) and any(_content(value) != content for value, content in self._contents)
+    @cached_property
+    def changed(self) -> Callable[[], bool]:
+        """A function that tells whether anything that the original reads has been changed since it was copied.
+
+        It is called at every step of the plain loop, so it is written out as one expression.
+        """
+        space: dict[str, Any] = {"missing": _MISSING, "content": _content}
+        tests = ["False"]
+        for n, (holder, name, value) in enumerate(self._names.values()):
+            space |= {f"holder{n}": holder, f"value{n}": value}
+            now = (
+                f"holder{n}.get({name!r}, missing)"
+                if type(holder) is dict
+                else f"getattr(holder{n}, {name!r}, missing)"
+            )
+            tests.append(f"{now} is not value{n}")
+        for n, (value, content) in enumerate(self._contents):
+            space |= {f"mutable{n}": value, f"content{n}": content}
+            tests.append(f"content(mutable{n}) != content{n}")
+        return eval(f"lambda: {' or '.join(tests)}", space)
 
     def _in_score(self) -> bool:
         return any(getattr(function, "is_score", False) for function in self._under_way)
 
     def _read(self, holder: Any, name: str) -> Any:
-        read: Any = dict.get if type(holder) is dict else getattr
-        value = read(holder, name, _MISSING)
+        value = holder.get(name, _MISSING) if type(holder) is dict else getattr(holder, name, _MISSING)
         if not (inspect.ismodule(holder) and _package(holder) in _KNOWN_TO_NUMBA):
-            self._names.append((read, holder, name, value))
+            self._names[id(holder), name] = holder, name, value
         return value
 
     def _freeze(self, value: Any, name: str, attributes: dict[str, Any]) -> tuple[Any, str]:

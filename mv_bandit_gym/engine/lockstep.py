@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mv_bandit_gym.engine.counting import absorb
 from mv_bandit_gym.engine.deciding import UNDECIDED, Contest, decide, enter, highest, place_of, settle
 from mv_bandit_gym.engine.native import array_at, interleave, lowest_bit, record_at
 from mv_bandit_gym.engine.records import Fields, layout
 from mv_bandit_gym.engine.rules import Round
 from mv_bandit_gym.engine.sampling import STATE, CompiledDraw
-from mv_bandit_gym.problem.regret import Ledger, record, regrets, welford
+from mv_bandit_gym.problem.regret import Ledger, record, regrets
 
 LANES = 64
 BUNDLE = 16  # lanes are scored so many at a time, whether or not all are in use
@@ -175,10 +176,8 @@ def _deliver(rule: Any, tables: Tables, world: World, settings: Any, t: int, pla
             run.pending -= 1
             arm.pending -= 1
         run.untried -= arm._count == 0
-        count = arm._count + 1
-        mean, squares = welford(count, arm.mean, arm.squares, reward)
-        arm._pulls, arm._count = arm._pulls + 1, count
-        arm.mean, arm.squares, arm.variance = mean, squares, squares * (1.0 / count)
+        arm._pulls += 1
+        absorb(arm, reward)
         now = _round(rule, tables, settings, t, lane, False)
         rule.learn(now, arm, reward)
         if rule.score_is_steady and scored:

@@ -22,6 +22,9 @@ STATISTICS: Fields = (
     ("_score", float, 0),
 )
 
+# An agent's totals: its rewards, its last choice, its arms with no reward, and its choices that await one.
+TALLY: Fields = tuple((name, int, 0) for name in ("rewards", "last", "untried", "pending", "next_look"))
+
 
 class Arm:
     """What a rule knows of one arm."""

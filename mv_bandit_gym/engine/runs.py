@@ -27,7 +27,7 @@ _PULLS, _PENDING = (slot for slot, (name, _, _) in enumerate(STATISTICS) if name
 
 
 class Start(NamedTuple):
-    """An agent as it is when its run begins, but for its generator."""
+    """An agent as it is when its run begins, but for its generator. It has no pending choices."""
 
     rule: Rule
     arms: np.ndarray
@@ -35,7 +35,6 @@ class Start(NamedTuple):
     rewards: int
     last: int
     untried: int
-    pending: int
 
 
 class Group(NamedTuple):
@@ -123,7 +122,7 @@ def _tables(group: Group, rho: float, batch: int) -> tuple[Tables, list[Any]]:
 
     runs = _in_lanes([np.zeros(len(RUN), np.int64)])
     runs[:4, :lanes] = group.agent_states.view(np.int64).T
-    for name in "last", "untried", "pending":
+    for name in "last", "untried":
         runs[_SLOTS[name], :lanes] = [getattr(each, name) for each in starts]
     bests = [(each, own[1].argmin()) for each, own in zip(sets, columns, strict=True)]
     runs.view(float)[_SLOTS["best_mean"], :lanes] = [each.means[best] for each, best in bests]

@@ -10,71 +10,75 @@ from mv_bandit_gym.engine.compiling import Kernel, kernel_for, runs_in_python
 from mv_bandit_gym.engine.deciding import decide
 from mv_bandit_gym.engine.draws import Draw
 from mv_bandit_gym.engine.native import array_at, record_at
-from mv_bandit_gym.engine.records import addresses, arm_layout, as_objects, layout
+from mv_bandit_gym.engine.records import TALLY, addresses, arm_layout, as_objects, layout
 from mv_bandit_gym.engine.rules import Round, Rule, callers
 from mv_bandit_gym.engine.sampling import STATE, CompiledDraw
 
-_STATE = layout(STATE)
-DECIDE = -1  # in place of the arm that has paid
+# What a step is asked to do, unless it is given the arm that has paid.
+CHOOSE = -1
+SUGGEST = -2  # choose, but leave it to the caller to count the choice as pending
+
+_STATE, _TALLY = layout(STATE), layout(TALLY)
+_PLACES = layout(tuple((name, int, 0) for name in ("n_arms", "arms", "spare", "memory", "tally", "generator")))
 
 
 class Stepper:
-    """`step(t, last, untried, pending, arm, reward)` runs the rule's `learn`, or decides if the arm is `DECIDE`."""
+    """`step(arm, reward)` runs the rule's `learn`. With `CHOOSE` or `SUGGEST` for the arm, it decides."""
 
-    step: Callable[[int, int, int, int, int, float], int]
+    step: Callable[[int, float], int]
 
     def __init__(
-        self, rule: Rule, arms: np.ndarray, memory: np.ndarray, rng: np.random.Generator, compiled: bool
+        self,
+        rule: Rule,
+        arms: np.ndarray,
+        memory: np.ndarray,
+        tally: np.ndarray,
+        rng: np.random.Generator,
+        compiled: bool,
     ) -> None:
-        bits, places = rng.bit_generator, addresses(arms, arms.itemsize)
-        spare = places.copy()
-        self._alive = arms, places, spare, memory, bits  # compiled code has only their addresses
+        bits = rng.bit_generator
         if compiled and type(bits) is not np.random.SFC64:
             runs_in_python(rule.name, f"its rng is a {type(bits).__name__}, and compiled code draws from an SFC64")
             compiled = False
         self.kernel = kernel_for(rule, _template, 1) if compiled else Kernel(None, False, None)
         self.stale = self.kernel.source.changed if self.kernel.source and self.kernel.call else lambda: False
         if self.kernel.call:
-            where = len(arms), *(array.ctypes.data for array in (places, spare, memory)), bits.ctypes.state_address
-            self.step = partial(self.kernel.call, rule.settings(self.kernel.floats), *where)
+            listed = addresses(arms, arms.itemsize)
+            arrays = listed, listed.copy(), memory, tally
+            places = np.array([len(arms), *(array.ctypes.data for array in arrays), bits.ctypes.state_address])
+            self._alive = arms, arrays, places, bits  # compiled code has only their addresses
+            self.step = partial(self.kernel.call, rule.settings(self.kernel.floats), places.ctypes.data)
         else:
-            objects, (own,) = as_objects(arms, arm_layout(rule.arm_fields, 1, False)), as_objects(memory, memory.dtype)
-            state = objects, own, Draw(rng), rule.settings(False, writable=True)
-            self.step = partial(_step_in_python, callers(rule, False), state, objects.copy())
+            objects = as_objects(arms, arm_layout(rule.arm_fields, 1, False))
+            (own,), (totals,) = as_objects(memory, memory.dtype), as_objects(tally, tally.dtype)
+            known = objects, own, Draw(rng), rule.settings(False, writable=True)
+            self.step = partial(_step_in_python, callers(rule, False), known, objects.copy(), totals)
 
 
-def _step(rule: Any, now: Round, spare: Any, untried: int, pending: int, arm: int, reward: float) -> int:
-    if arm == DECIDE:
-        return decide(rule, now, spare, untried, pending)
-    rule.learn(now, now.arms[arm], reward)
-    return arm
+def _step(rule: Any, now: Round, spare: Any, tally: Any, arm: int, reward: float) -> int:
+    if arm >= 0:
+        rule.learn(now, now.arms[arm], reward)
+        return arm
+    choice = decide(rule, now, spare, tally.untried, tally.pending)
+    if arm == CHOOSE and choice >= 0:
+        now.arms[choice].pending += 1
+        tally.pending += 1
+        tally.last = choice
+    return choice
 
 
-def _step_in_python(
-    rule: Any, state: Any, spare: Any, t: int, last: int, untried: int, pending: int, arm: int, reward: float
-) -> int:
+def _step_in_python(rule: Any, known: Any, spare: Any, tally: Any, arm: int, reward: float) -> int:
     with np.errstate(all="ignore"):
-        return _step(rule, Round._make((*state, t, last)), spare, untried, pending, arm, np.float64(reward))
+        return _step(rule, Round._make((*known, tally.rewards + 1, tally.last)), spare, tally, arm, np.float64(reward))
 
 
 def _template(rule: Any) -> tuple[Callable[..., int], tuple[Any, ...]]:
-    def step(
-        settings: Any,
-        n_arms: int,
-        arms: int,
-        spare: int,
-        memory: int,
-        state: int,
-        t: int,
-        last: int,
-        untried: int,
-        pending: int,
-        arm: int,
-        reward: float,
-    ) -> int:
-        draw: Any = CompiledDraw(record_at(state, 0, _STATE), False)
-        records = array_at(arms, n_arms, rule.arm_type)
-        now = Round(records, record_at(memory, 0, rule.memory_type), draw, settings, t, last)
-        return _step(rule, now, array_at(spare, n_arms, rule.arm_type), untried, pending, arm, reward)
+    def step(settings: Any, address: int, arm: int, reward: float) -> int:
+        places = record_at(address, 0, _PLACES)
+        arms = array_at(places.arms, places.n_arms, rule.arm_type)
+        memory, tally = record_at(places.memory, 0, rule.memory_type), record_at(places.tally, 0, _TALLY)
+        draw: Any = CompiledDraw(record_at(places.generator, 0, _STATE), False)
+        now = Round(arms, memory, draw, settings, tally.rewards + 1, tally.last)
+        return _step(rule, now, array_at(places.spare, places.n_arms, rule.arm_type), tally, arm, reward)
 
-    return step, (*[0] * 10, 0.0)
+    return step, (0, 0, 0.0)

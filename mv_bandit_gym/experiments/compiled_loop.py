@@ -109,7 +109,11 @@ class CompiledPlayer(PythonPlayer):
 
 def start_of(agent: Any) -> runs.Start | None:
     """What the lanes need of an agent, or None if it has code of its own that only the plain loop would run."""
-    if not isinstance(agent, ScoreAgent) or type(agent.rng.bit_generator) is not np.random.SFC64:
+    if (
+        not isinstance(agent, ScoreAgent)
+        or type(agent.rng.bit_generator) is not np.random.SFC64
+        or agent._books.pending
+    ):
         return None
     for name in "act", "update":
         if inspect.getattr_static(agent, name) is not inspect.getattr_static(ScoreAgent, name):
@@ -121,9 +125,7 @@ def start_of(agent: Any) -> runs.Start | None:
         hasattr(value, "__get__") and not isinstance(value, staticmethod | FunctionType) for value in (*asked, *hooks)
     ):
         return None  # a property may give another value in each round
-    return runs.Start(
-        rule, books.arms.copy(), books.memory.copy(), books.rewards, books.last, books.untried, books.pending
-    )
+    return runs.Start(rule, books.arms.copy(), books.memory.copy(), books.rewards, books.last, books.untried)
 
 
 def _alike(everyone: runs.Group) -> list[list[int]]:

@@ -25,6 +25,9 @@ from mv_bandit_gym.problem.streams import stream
 if TYPE_CHECKING:
     import pandas as pd
 
+_INT64 = np.int64
+_VIEWS = ("pulls", "means", "variances", "pending")
+
 
 class Agent:
     """Subclass this and write `act`. If you also write `update`, call `super().update(arm, reward)` in it.
@@ -87,8 +90,8 @@ class Agent:
 
     def update(self, arm: Any, reward: Any) -> None:
         """Learn that `arm` paid `reward`, or a list of each. They may come in any order, and need not follow `act`."""
-        books = self._books
-        if type(arm) is np.int64:  # what argmax gives, and too common for the slow checks
+        books, guard = self._books, self._guard
+        if type(arm) is _INT64:  # what argmax gives, and too common for the slow checks
             arm = int(arm)
         if not (type(arm) is int and 0 <= arm < books.n_arms and type(reward) is float and abs(reward) < MAX_REWARD):
             if np.ndim(arm) or np.ndim(reward):
@@ -97,10 +100,10 @@ class Agent:
             reward = checks.real("reward", reward, -MAX_REWARD, MAX_REWARD)
         if self.binary_rewards:
             self._require_binary(reward)
-        if self._guard and self._guard.wrappers:
-            self._guard.check_reward(books, arm, reward)
+        if guard and guard.wrappers:
+            guard.check_reward(books, arm, reward)
         with books.lock:
-            self._enter(arm, reward)
+            self._enter(books, arm, reward)
 
     def allocate(self, n: int) -> "pd.Series":
         """How many of the next `n` pulls go to each arm. They are pending, as after that many calls of `act`."""
@@ -191,8 +194,8 @@ class Agent:
     def _new_books(self) -> Books:
         return Books(self.n_arms)
 
-    def _enter(self, arm: int, reward: float) -> None:
-        self._books.enter(arm, reward)
+    def _enter(self, books: Books, arm: int, reward: float) -> None:
+        books.enter(arm, reward)
 
     def _update_batch(self, arm: Any, reward: Any) -> None:
         books = self._books
@@ -201,7 +204,7 @@ class Agent:
         with books.lock:
             if len(rewards) < 30 * books.n_arms or getattr(self, "learn", None):  # `learn` must see each reward
                 for result in zip(places.tolist(), rewards.tolist(), strict=True):
-                    self._enter(*result)
+                    self._enter(books, *result)
             else:
                 for place, paid in batches.by_arm(places, rewards):
                     books.enter_many(place, paid)
@@ -242,6 +245,3 @@ class Agent:
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         wrap_overrides(cls, Agent)
-
-
-_VIEWS = ("pulls", "means", "variances", "pending")

@@ -93,11 +93,11 @@ class ScoreAgent(Agent):
             raise self._failure(arm)
         return arm
 
-    def _enter(self, arm: int, reward: float) -> None:
+    def _enter(self, books: Books, arm: int, reward: float) -> None:
         if self.learn is None:
-            return self._books.enter(arm, reward)
+            return books.enter(arm, reward)
         step = self._step()
-        self._books.enter(arm, reward)
+        books.enter(arm, reward)
         step(arm, reward)
 
     def _step(self) -> Callable[[int, float], int]:

@@ -34,6 +34,7 @@ class Books:
     untried = _total("untried")
     pending = _total("pending")
     next_look = _total("next_look")
+    _enter: Callable[[int, float], Any] | None
 
     def __init__(self, n_arms: int, arm_fields: Fields = (), memory_fields: Fields = ()) -> None:
         self.arm_fields, self.memory_fields = arm_fields, memory_fields
@@ -119,7 +120,7 @@ class Books:
     def _open(self) -> None:
         self._floats, self._width = self.arms.view(float).data, self.arms.itemsize // 8
         self.n_arms, self.totals = len(self.arms), self.tally.view(np.int64).data
-        self._enter: Callable[[int, float], Any] | None = None
+        self._enter = None
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:

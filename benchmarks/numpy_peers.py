@@ -12,7 +12,7 @@ def batch(agent, means, variances, rho, horizon, runs, seed=0):
     rng = np.random.Generator(np.random.SFC64(seed))
     means, deviations, n_arms = np.asarray(means), np.sqrt(variances), len(means)
     tables = np.zeros((6, runs, n_arms))
-    count, mean, squares, value, first, second = tables
+    count, mean, _, value, first, second = tables
     counts, estimates, sums, values, firsts, seconds = tables.reshape(6, -1)
     rows, exploring = np.arange(runs) * n_arms, n_arms * np.ceil((horizon / 14) ** (2 / 3))
     shape = np.full(count.shape, 0.5)
@@ -27,26 +27,19 @@ def batch(agent, means, variances, rho, horizon, runs, seed=0):
         p = rng.beta(first, second)
         return (p * (p + (rho - 1))).argmax(1)
 
-    def mv_imed(t):
-        """It decides afresh in every round: runs that stay with an arm would end their stays at different times."""
-        spent = t / horizon
-        move = mean - np.einsum("ij,ij->i", mean, count)[:, None] / t
-        prior = ((squares + mean.var(1, keepdims=True)) / count).mean(1, keepdims=True)
-        variance, slope = (squares + prior) / count, rho - spent * move
-        worth = slope * move - variance
-        leader = rows + worth.argmax(1)
-        gap = worth.ravel()[leader, None] - worth
-        variance = np.maximum(variance, variance.ravel()[leader, None] / 4)
-        q = slope**2 * variance + (gap - variance) ** 2
-        nearest = 2 * q / (slope**2 + np.sqrt((slope * slope) ** 2 + 4 * q))
-        divergence = np.log(nearest / variance) + (variance + ((gap - variance + nearest) / slope) ** 2) / nearest - 1
-        cost = (gap + 2 * (mean - estimates[leader, None]) ** 2) / np.sqrt(variance * (rho**2 + 2 * variance) / count)
-        index = count * divergence + np.log(count * count * (1 + cost))
-        index.ravel()[leader] = 2 * np.log(counts[leader] * (1 - spent) / spent**0.25 / 3)
-        return index.argmin(1)
+    def my_ts(t):
+        variance = second / rng.standard_gamma(shape)
+        return (rho * (mean + first * np.sqrt(variance) * rng.standard_normal(count.shape)) - variance).argmax(1)
+
+    def moss(t):
+        return (value + np.sqrt(np.maximum(np.log((t + 1) / n_arms) - second, 0)) * first).argmax(1)
 
     choose = {
-        "mv-imed": mv_imed,
+        "MyTS": my_ts,
+        "Moss": moss,
+        "Bernstein": lambda t: (value + np.sqrt(2 * np.log(t + 1)) * first + 3 * np.log(t + 1) * second).argmax(1),
+        "Recent": lambda t: (value + np.sqrt(2 * np.log(t + 1)) * first).argmax(1),
+        "greedy": lambda t: value.argmax(1),
         "mvts": lambda t: (
             rho * (mean + first * rng.standard_normal(count.shape)) - second / rng.standard_gamma(shape)
         ).argmax(1),
@@ -72,14 +65,23 @@ def batch(agent, means, variances, rho, horizon, runs, seed=0):
         new = old + (reward - old) / n
         total = sums[cell] + (reward - old) * (reward - new)
         counts[cell], estimates[cell], sums[cell] = n, new, total
-        if agent in ("mts", "mv-lcb", "epsilon-greedy") or (agent == "expexp" and t < exploring):
+        if agent in ("mts", "mv-lcb", "epsilon-greedy", "greedy", "Moss", "Bernstein") or (
+            agent == "expexp" and t < exploring
+        ):
             values[cell] = rho * new - total / n
-        if agent in ("mvts", "mts", "risk-neutral-ts"):
+        if agent in ("mvts", "mts", "risk-neutral-ts", "MyTS"):
             firsts[cell] = 1 / np.sqrt(n + 1)
-        if agent in ("mvts", "vts"):
+        if agent in ("mvts", "vts", "MyTS"):
             shape.ravel()[cell], seconds[cell] = (1 + n) / 2, (1 + total) / 2
-        if agent == "mv-lcb":
+        if agent in ("mv-lcb", "Moss", "Recent"):
             firsts[cell] = 1 / np.sqrt(n)
+        if agent == "Moss":
+            seconds[cell] = np.log(n)
+        if agent == "Bernstein":
+            firsts[cell], seconds[cell] = np.sqrt(total) / n, 1 / n
+        if agent == "Recent":
+            seconds[cell] = recent = seconds[cell] + (reward - seconds[cell]) * np.maximum(1 / n, 0.01)
+            values[cell] = rho * recent - total / n
         if agent == "mv-lcb-sani":
             values[cell] = rho * new - total / n + (5 + rho) * np.sqrt(np.log(horizon) / n)
         if agent == "bmvts":

@@ -1,32 +1,36 @@
 """Each interface timed beside its peer: the tables of docs/speed.md. Run it on a quiet machine.
 
-    python benchmarks/speed.py [targets] [sizes]
+    python benchmarks/speed.py [rules] [interfaces] [sizes]
 
-A time is the least of three, after a first call that loads or compiles the code.
+A time is the least of three, after a first call that loads or compiles the code. To hold both numba and NumPy to
+AVX2, set NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2 NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR".
 """
 
+import inspect
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from functools import partial
 from itertools import count
-from statistics import geometric_mean
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import numpy_peers
+from own_rules import Bernstein, Moss, MyTS, Recent
 from tables import table
 
 import mv_bandit_gym as mvb
-from mv_bandit_gym.agents import BY_NAME, MVTS, Agent
+from mv_bandit_gym.agents import BY_NAME, MVTS, Agent, ScoreAgent
 from mv_bandit_gym.problem.instances import INSTANCES
 
 ID, PAPER, HORIZON, RUNS = "MeanVarianceBandit-v0", INSTANCES["paper"], 30_000, 500
 RHOS = 0.001, 1, 1000
 
 
-class Greedy(Agent):
+class PlainGreedy(Agent):
     def act(self, observation=None):
         if not self.pulls.all():
             return self.pulls.argmin()
@@ -51,7 +55,7 @@ def ours(agent, arms=PAPER, rho=1, horizon=HORIZON, runs=RUNS, n_jobs=1):
 
 def peer(agent, arms=PAPER, rho=1, horizon=6000, runs=RUNS):
     """Nanoseconds a step in the NumPy batch, whose cost a step does not depend on the horizon."""
-    run = partial(numpy_peers.batch, agent, arms.means, arms.variances, rho, horizon, runs)
+    run = partial(numpy_peers.batch, getattr(agent, "__name__", agent), arms.means, arms.variances, rho, horizon, runs)
     return seconds(run) / (horizon * runs) * 1e9
 
 
@@ -75,29 +79,72 @@ def process(*arguments):
     return seconds(partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True), 12) * 1e3
 
 
-def faster(name, ours, peer, target):
+def faster(name, ours, peer, target=""):
     return [name, f"{ours:,.0f} ns", f"{peer:,.0f} ns", f"{peer / ours:.1f}× as fast", target]
 
 
-def target_rows():
-    pairs = [(ours("mvts", rho=rho), peer("mvts", rho=rho)) for rho in RHOS]
-    for rho, pair in zip(RHOS, pairs, strict=True):
-        yield faster(f"`mvts` through `compare`, one core, ρ = {rho:g}", *pair, "3×")
-    yield faster("The geometric mean of those", *map(geometric_mean, zip(*pairs, strict=True)), "5×")
-    for name in (name for name in BY_NAME if name not in ("mvts", "joint-ts", "npts")):
-        arms, rhos = (INSTANCES["paper-bernoulli"], (0.111, 0.444, 0.889)) if name == "bmvts" else (PAPER, RHOS)
-        slowest = max(ours(name, arms, rho) for rho in rhos)
-        yield faster(f"`{name}`, at its slowest ρ", slowest, peer(name, arms, rhos[1]), "2×")
-    yield faster("Two cores against one", ours("mvts", n_jobs=2), pairs[1][0], "1.7×")
+def random_arms(n_arms):
+    rng = np.random.default_rng(n_arms)
+    return mvb.GaussianArms(rng.random(n_arms), rng.uniform(0.05, 1, n_arms))
+
+
+def rule_rows():
+    two, many = random_arms(2), random_arms(1000)
+    for name, agent in ("MVTS", "mvts"), ("A user's Thompson score", MyTS):
+        pairs = [(ours(agent, rho=rho), peer(agent, rho=rho)) for rho in RHOS]
+        yield faster(f"{name}, at the worst of three ρ", *min(pairs, key=lambda pair: pair[1] / pair[0]), "6×")
+        yield faster("… with n = 1,000", ours(agent, horizon=1000), peer(agent, horizon=1000), "5×")
+        yield faster("… on 2 arms", ours(agent, two), peer(agent, two), "5×")
+        # The peer's first round draws nothing, so its time is taken from the second half of a run.
+        steady = 2 * peer(agent, many, horizon=2000, runs=64) * (10_000 - 1000) / 10_000
+        yield faster("… on 1,000 arms, 64 runs, n = 10,000", ours(agent, many, horizon=10_000, runs=64), steady, "4×")
+        for runs in RUNS, 20_000:
+            size = {"horizon": 100, "runs": runs}
+            yield faster(f"… with n = 100, {runs:,} runs", ours(agent, **size), peer(agent, **size), "3×")
+    for name in "vts", "mts", "risk-neutral-ts", "bmvts":
+        arms = INSTANCES["paper-bernoulli"] if name == "bmvts" else PAPER
+        yield faster(f"`{name}`", ours(name, arms), peer(name, arms), "6×")
+    for name in "mv-lcb", "mv-lcb-sani", "greedy", "epsilon-greedy", "expexp", "uniform":
+        yield faster(f"`{name}`", ours(name), peer(name), "4×")
+    users = {"A user's index": Bernstein, "… with a logarithm for each arm": Moss, "… with its own state": Recent}
+    for name, agent in users.items():
+        yield faster(name, ours(agent), peer(agent), "4×")
+
+
+def copy_of(cls):
+    """The class as it is once its file has been copied out of the package."""
+    space = {"__name__": "copied"}
+    exec(Path(inspect.getfile(cls)).read_text(), space)
+    return space[cls.__name__]
+
+
+def first_use():
+    """The seconds that compiling adds to the first `compare` of a user's rule, with nothing in the cache."""
+    script = "import mv_bandit_gym as m, own_rules; m.compare([own_rules.MyTS], horizon=100, progress=False)"
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"cwd": Path(__file__).parent, "env": os.environ | {"NUMBA_CACHE_DIR": folder}, "check": True}
+        call = partial(subprocess.run, [sys.executable, "-c", script], **options)
+        return seconds(call, 1) - seconds(call)
+
+
+def interface_rows():
+    def slowdown(name, cls):
+        arms = "paper-bernoulli" if cls.binary_rewards else PAPER
+        times = [ours(each, arms, runs=128) for each in (copy_of(cls), cls)]
+        return times[0] / times[1], name, *times
+
+    ratio, name, *times = max(slowdown(name, cls) for name, cls in BY_NAME.items() if issubclass(cls, ScoreAgent))
+    worst = f"A copy of an agent's file against the original, at worst (`{name}`)"
+    yield [worst, *(f"{each:.0f} ns" for each in times), f"{ratio:.2f}× as long", "at most 1.2×"]
+    yield ["Compiling a user's rule, with an empty cache", f"{first_use():.1f} s", "", "", "at most 5 s"]
+    yield faster("MVTS on two cores against one", ours("mvts", n_jobs=2), ours("mvts"), "1.7×")
 
     loop = partial(numpy_peers.loop, PAPER.means, PAPER.variances, 1, HORIZON)
-    yield faster(
-        "The plain loop with MVTS, against `loop`", *(seconds(f) / HORIZON * 1e9 for f in (plain_loop, loop)), "3×"
-    )
+    times = (seconds(each, 7) / HORIZON * 1e9 for each in (plain_loop, loop))
+    yield faster("The plain loop with MVTS, against `loop`", *times, "3.5×")
     for name in ID, "MeanVarianceBanditRL-v0":
-        yield faster(
-            f"1,024 copies of `{name}`, against `sync`", vector(name, None, 1000), vector(name, "sync", 50), "30×"
-        )
+        times = vector(name, None, 1000), vector(name, "sync", 50)
+        yield faster(f"1,024 copies of `{name}`, against `sync`", *times, "30×")
 
     make = f"import gymnasium; env = gymnasium.make('mv_bandit_gym:{ID}')"
     for name, arguments, target in [
@@ -123,31 +170,26 @@ def peak_megabytes(horizon):
 
 
 def size_rows():
-    rng = np.random.default_rng(0)
-    two, twenty, many = (mvb.GaussianArms(rng.random(n), rng.uniform(0.05, 1, n)) for n in (2, 20, 1000))
-    yield faster("2 random arms", ours("mvts", two), peer("mvts", two), "")
-    yield faster("20 random arms", ours("mvts", twenty, runs=200), peer("mvts", twenty), "")
-    # The peer's first round draws nothing, so its time is taken as the difference of two horizons.
-    steady = 2 * peer("mvts", many, horizon=2000, runs=20) * (HORIZON - 1000) / HORIZON
-    yield faster("1,000 random arms, 4 runs", ours("mvts", many, runs=4), steady, "")
-    yield faster("Horizon 1,000", ours("mvts", horizon=1000), peer("mvts", horizon=1000), "")
-    for runs in 500, 100_000:
-        size = {"horizon": 100, "runs": runs}
-        yield faster(f"Horizon 100, {runs:,} runs", ours("mvts", **size), peer("mvts", **size), "")
-    yield faster("One run", ours("mvts", runs=1), peer("mvts", runs=1), "")
-    yield faster("Horizon 10 million, one run", ours("mvts", horizon=10**7, runs=1), peer("mvts", runs=1), "")
-    yield faster(
-        "Horizon 100, 100,000 runs, two cores against one", *(ours("mvts", **size, n_jobs=n) for n in (2, 1)), ""
-    )
-    yield faster("A user's greedy agent, two cores against one", *(ours(Greedy, runs=60, n_jobs=n) for n in (2, 1)), "")
+    yield faster("MV-IMED, against the batch of MVTS", ours("mv-imed"), peer("mvts"))
+    yield faster("100 runs", ours("mvts", runs=100), peer("mvts", runs=100))
+    yield faster("10 runs", ours("mvts", runs=10), peer("mvts", runs=10))
+    yield faster("One run, n = 10 million", ours("mvts", horizon=10**7, runs=1), peer("mvts", runs=1))
+    yield faster("New random arms in each run", ours("mvts", mvb.RandomGaussianArms(15)), peer("mvts"))
+    short = partial(ours, "mvts", horizon=100, runs=100_000)
+    yield faster("n = 100, 100,000 runs, two cores against one", short(n_jobs=2), short())
+    yield faster("A plain `Agent`, two cores against one", *(ours(PlainGreedy, runs=60, n_jobs=n) for n in (2, 1)))
 
 
-def targets():
-    table(["Interface", "Ours", "Peer", "Ratio", "Target"], target_rows())
+def rules():
+    table(["Rule", "Ours", "Peer", "Ratio", "Target"], rule_rows())
+
+
+def interfaces():
+    table(["Interface", "Ours", "Peer", "Ratio", "Target"], interface_rows())
 
 
 def sizes():
-    table(["MVTS through `compare`, ρ = 1", "Ours", "Peer", "Ratio"], (row[:-1] for row in size_rows()))
+    table(["MVTS through `compare`", "Ours", "Peer", "Ratio"], (row[:-1] for row in size_rows()))
     with tempfile.TemporaryDirectory() as folder:
         paths = (f"{folder}/{number}" for number in count())
 
@@ -168,5 +210,6 @@ def sizes():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["targets", "sizes"]:
-        {"targets": targets, "sizes": sizes}[name]()
+    parts = {"rules": rules, "interfaces": interfaces, "sizes": sizes}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

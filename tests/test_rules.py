@@ -175,15 +175,6 @@ def test_overrides_are_run():
     assert pulls(Forgot) == [1, 1, 101]
 
 
-def test_a_score_on_mv_imed_is_called():
-    class Contrary(MVIMED):
-        @staticmethod
-        def score(arm):
-            return -arm.mean
-
-    assert np.argmax(np.bincount(episode(Contrary, 0, means=[0, 5], variances=[1, 1], horizon=200).arms)) == 0
-
-
 def test_a_keyword_that_is_a_property_is_read_at_every_step():
     class Decaying(EpsilonGreedy):
         @property
@@ -242,6 +233,7 @@ def test_a_failure_names_its_cause_and_its_run(members, message):
         (lambda: setattr(own_rules.Index(2, 1), "bonus", "1"), "bonus is '1'"),
         (lambda: type("Mine", (EpsilonGreedy,), {"epsilon": 2}), "epsilon is 2"),
         (lambda: type("Mine", (Uniform,), {"score": staticmethod(lambda arm: 0)}), "would never be called"),
+        (lambda: type("Mine", (MVIMED,), {"score": staticmethod(lambda arm: 0)}), "would never be called"),
         (lambda: rule(t=1.0, score=lambda arm, t: 0), "call it something else"),
         (lambda: rule(ArmMemory=type("ArmMemory", (), {"mean": 0.0})), "every arm has"),
         (lambda: rule(Memory=type("Memory", (), {"history": []})), "history is not a number"),

@@ -40,6 +40,9 @@ class Reference(types.Record):
         # numba would number its record types as it meets them, and so confuse those in code from other processes.
         return "Reference", (hashlib.sha256(self.name.encode()).hexdigest()[:16],)
 
+    def can_convert_to(self, context: Any, other: Any) -> None:
+        """numba would take a record for one that has only its first fields, and warn of that."""
+
     @classmethod
     def to(cls, record: Any) -> "Reference":
         fields = [(name, {"type": field.type, "offset": field.offset}) for name, field in record.fields.items()]

@@ -147,7 +147,7 @@ class ScoreAgent(Agent):
         arm = self._books.arms[NOT_A_NUMBER - code]
         return ValueError(
             f"{name}.score is NaN for arm {arm['index']}, which has pulls = {arm['pulls']}, mean = {arm['mean']:g} and "
-            f"variance = {arm['variance']:g}: look for 0/0, a negative root or log, or an impossible draw."
+            f"variance = {arm['variance']:g}: look for 0/0, a negative root, an impossible draw or no return."
         )
 
     def _prepare_again(self) -> None:

@@ -95,6 +95,18 @@ def test_a_global_that_changes_at_every_step_is_not_compiled_for_ever(caplog):
     assert "keep changing" in caplog.text
 
 
+def test_common_ways_to_write_a_score_are_compiled(caplog):
+    config, mixed = {"goal": 2, "scale": 0.5}, [1, 0.5, 2]
+
+    def score(arm, *, t):
+        return -abs(np.clip(arm.mean, 0, t) - config["goal"]) * config["scale"] * mixed[arm.index]
+
+    agent = taught(rule(score=score))
+    assert agent.act() == 2
+    config["goal"] = 1
+    assert (agent.act(), caplog.records) == (1, [])
+
+
 def test_arrays_and_text_can_be_keywords(caplog):
     Mine = rule(
         bonus=np.zeros(3),

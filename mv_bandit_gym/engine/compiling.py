@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Callable
 from functools import cache, lru_cache
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -83,10 +84,12 @@ def _reason(error: Exception) -> str:
     if isinstance(error, Uncompilable):
         return str(error)
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    lines = [line.strip(" >") for line in text.splitlines() if line.strip() and not line.startswith("Failed in")]
-    place = re.search(r'File "([^"]+)", line (\d+)', text)
-    where = f" ({place[1]}, line {place[2]})" if place else ""
-    return f'numba says "{lines[0] if lines else type(error).__name__}"{where}'
+    lines = [line.strip(" >") for line in text.splitlines() if line.strip() and not line.startswith(("Failed in", "-"))]
+    places = re.findall(r'File "([^"<]+)", line (\d+)', text)
+    own = [
+        f" ({Path(file).name}, line {line})" for file, line in places if not {"numba", "engine"} & {*Path(file).parts}
+    ]
+    return f'numba says "{lines[0] if lines else type(error).__name__}"{own[0] if own else ""}'
 
 
 @cache

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload
+from numba.extending import overload, register_jitable
 
 from mv_bandit_gym.engine.native import options
 
 # ln 2 in two parts. The first ends in so many zeros that its product with any exponent is exact.
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
-_LOG_SERIES = tuple(2 / n for n in range(21, 1, -2))
+_LOG_SERIES = tuple((2 / n, 2 / (n + 2)) for n in range(19, 1, -4))  # in pairs, to be summed side by side
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, 1, -1))
 
 
@@ -32,9 +32,11 @@ def _log(x: float) -> float:
     power = (bits - _ROOT_HALF) >> 52
     f = np.int64(bits - (power << 52)).view(np.float64) - 1.0
     k = np.int32(power) - (100.0 if tiny else 0.0)
-    s, half_square, series = f / (2.0 + f), 0.5 * f * f, 0.0
-    for coefficient in _LOG_SERIES:
-        series = (series + coefficient) * (s * s)
+    s, half_square = f / (2.0 + f), 0.5 * f * f
+    square, (odd, even) = s * s, _LOG_SERIES[0]
+    for first, second in _LOG_SERIES[1:]:
+        odd, even = odd * (square * square) + first, even * (square * square) + second
+    series = (odd + even * square) * square
     value = k * _LN2_HIGH - ((half_square - (s * (half_square + series) + k * _LN2_LOW)) - f)
     return value if (x > 0) & (x < math.inf) else -math.inf if x == 0 else math.inf if x > 0 else math.nan
 
@@ -65,5 +67,10 @@ def _for_numbers(arithmetic: Callable[[float], float], for_arrays: Any) -> Calla
     return function
 
 
-_LOG, _EXP = _for_numbers(_log, np.log), _for_numbers(_exp, np.exp)
-IN_VECTORS = {np.sqrt: _for_numbers(_sqrt, np.sqrt), np.log: _LOG, math.log: _LOG, np.exp: _EXP, math.exp: _EXP}
+def _clip(x: Any, low: Any, high: Any) -> Any:
+    return np.minimum(np.maximum(x, low), high)
+
+
+_LOG, _EXP, _SQRT = _for_numbers(_log, np.log), _for_numbers(_exp, np.exp), _for_numbers(_sqrt, np.sqrt)
+FOR_NUMBERS_TOO: dict[Any, Any] = {np.clip: register_jitable(**options(allocates=True))(_clip)}  # numba's needs arrays
+IN_VECTORS = FOR_NUMBERS_TOO | {np.sqrt: _SQRT, np.log: _LOG, math.log: _LOG, np.exp: _EXP, math.exp: _EXP}

@@ -18,11 +18,12 @@ from typing import Any
 import numba
 import numpy as np
 
-from mv_bandit_gym.engine.elementary import IN_VECTORS
+from mv_bandit_gym.engine.elementary import FOR_NUMBERS_TOO, IN_VECTORS
 from mv_bandit_gym.engine.native import options
 
 _KNOWN_TO_NUMBA = ("builtins", "math", "cmath", "operator", "_operator", "numpy", "numba")
 _MISSING = object()
+_WHOLE = "a keyword"  # what messages call a value that has no name in any code
 _marked: dict[str, Any] = {}  # each function's copy by its digest, so that a helper is compiled once
 
 
@@ -44,7 +45,7 @@ class Frozen:
         self._contents: list[tuple[Any, Any]] = []
         self._under_way: list[FunctionType] = []
         self._done: dict[tuple[FunctionType, bool], tuple[Any, str]] = {}
-        self.value, self.digest = self._freeze(original, "its rule", {})
+        self.value, self.digest = self._freeze(original, _WHOLE, {})
 
     @cached_property
     def changed(self) -> Callable[[], bool]:
@@ -85,19 +86,25 @@ class Frozen:
             return value, value.__name__
         if isinstance(value, np.dtype):
             return value, f"{value} {value.fields}"
-        if isinstance(value, list | np.ndarray):
+        if isinstance(value, list | dict | np.ndarray):
             self._contents.append((value, _content(value)))
         if type(value) is np.ndarray:
             return value.copy(), _digest(repr(_content(value)[:2]), value.tobytes())
+        if type(value) is dict and all(type(key) is str and isinstance(value[key], int | float) for key in value):
+            # numba has no constant dicts, but it looks up the fields of a record in the same way.
+            return np.array(tuple(value.values()), [(key, type(value[key])) for key in value])[()], repr(value)
         if isinstance(value, list | tuple):
-            items = [self._freeze(item, name, {}) for item in value]
+            mixed = {type(item) for item in value} == {int, float}  # numba cannot index such a tuple
+            items = [self._freeze(float(item) if mixed and type(value) is list else item, name, {}) for item in value]
             build = getattr(value, "_make", tuple)
             return build(item for item, _ in items), _digest(getattr(value, "_fields", ""), *(t for _, t in items))
         if value is print or _module(value).startswith("numpy.random") or _module(value) in ("random", "_random"):
             raise Uncompilable(f"it uses {name}" + ("" if value is print else ", and a compiled rule must use draw"))
         if callable(value) and _package(value) in _KNOWN_TO_NUMBA and not _is_foreign_method(value):
-            value = IN_VECTORS.get(value, value) if self._in_score() else value
+            value = (IN_VECTORS if self._in_score() else FOR_NUMBERS_TOO).get(value, value)
             return value, f"{_module(value)}.{getattr(value, '__name__', value)}"
+        if inspect.ismethod(value) and name == _WHOLE:
+            raise Uncompilable(f"{value.__name__} takes self: make it a @staticmethod that asks for keywords by name")
         if isinstance(value, FunctionType):
             return self._function(value, name)
         if isinstance(value, type) and issubclass(value, tuple | Exception) and not attributes:
@@ -118,7 +125,9 @@ class Frozen:
         self._under_way.append(function)
         code: CodeType = self._read(function, "__code__")
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-        self.operations |= {step.opname for step in _instructions(code)}
+        self.operations |= {"SUBSCR" if step.argrepr == "[]" else step.opname for step in _instructions(code)}
+        if "YIELD_VALUE" in self.operations:
+            raise Uncompilable(f"{function.__name__} has a generator: write a list, as in max([... for arm in arms])")
 
         parts = {}
         for key, attributes in _names_read(code).items():
@@ -131,6 +140,8 @@ class Frozen:
         if digest not in _marked:
             space = {"__name__": __name__} | {key: part for key, (part, _) in parts.items()}
             closure = tuple(CellType(space.get(key)) for key in cells)
+            if not (function.__defaults__ or named):  # numba needs a default for each parameter that follows a `*`
+                code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
             twin = FunctionType(code, space, function.__name__, defaults[0], closure)
             twin.__kwdefaults__ = {key: value for key, (value, _) in named.items()} or None
             twin.__qualname__ = f"{function.__name__}_{digest}"  # numba's symbols are named after it
@@ -155,7 +166,9 @@ def _listed(parts: dict[str, tuple[Any, str]]) -> Iterator[str]:
     return (f"{key}={text}" for key, (_, text) in parts.items())
 
 
-def _content(value: list[Any] | np.ndarray) -> Any:
+def _content(value: list[Any] | dict[Any, Any] | np.ndarray) -> Any:
+    if isinstance(value, dict):
+        return list(value), _content(list(value.values()))
     if isinstance(value, list):
         return [(id(item), item) for item in value]  # the ids tell 1 from 1.0, and the items keep their ids taken
     return value.dtype, value.shape, value.tobytes()
@@ -182,9 +195,7 @@ def _is_foreign_method(value: Any) -> bool:
 def _nature(value: Any) -> str:
     if value is _MISSING:
         return "is not defined"
-    if inspect.ismethod(value):
-        return "is a method, and not a plain function or a @staticmethod"
-    return f"is a {type(value).__name__} that numba does not know"
+    return f"numba cannot compile (its type is {type(value).__name__})"
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

@@ -50,6 +50,10 @@ class Rule:
         constants = tuple((key, _identity(value)) for key, value in self.constants.items())
         self._key = name, tuple(hooks.items()), arm_fields, memory_fields, tuple(kinds.items()), constants
 
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        # The key is made afresh, since the ids in it mean nothing in another process.
+        return Rule, (self.name, self.hooks, self.arm_fields, self.memory_fields, self.numbers | self.constants)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rule) and self._key == other._key
 

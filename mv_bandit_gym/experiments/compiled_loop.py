@@ -29,10 +29,10 @@ class CompiledPlayer(PythonPlayer):
 
     threads = True
 
-    def __init__(self, problem: Problem, build: Callable[..., Any], label: str) -> None:
+    def __init__(self, problem: Problem, build: Callable[..., Any], label: str, start: runs.Start) -> None:
         super().__init__(problem, build, label)
         self.steps_a_second = 2e8 / (problem.arms.n_arms + 3)
-        self.starts_alike = self._starts_alike()
+        self.common_start = start if self._starts_alike() else None
 
     def block_size(self, runs: int) -> int:
         """Whole groups of lanes where there are many runs, and otherwise enough blocks for a few cores."""
@@ -43,13 +43,12 @@ class CompiledPlayer(PythonPlayer):
         return LANES * max(1, min(groups, math.ceil(runs / (2 * LANES)), 8))
 
     def check(self, seeds: Sequence[int]) -> None:
-        if not self.starts_alike:
+        if not self.common_start:
             super().check(seeds)
 
     def play(self, seeds: Sequence[int], recording: Recording, tick: Tick) -> None:
-        shared = self._prepared(seeds[0])[0] if self.starts_alike else None
         for first in range(0, len(seeds), LANES):
-            everyone = self._group(seeds[first : first + LANES], shared)
+            everyone = self._group(seeds[first : first + LANES])
             recording.arms[first : first + LANES] = everyone.arms
             for lanes in _alike(everyone):
                 whole = len(lanes) == len(everyone.seeds)
@@ -61,11 +60,11 @@ class CompiledPlayer(PythonPlayer):
                     for lane, seed in zip(lanes, group.seeds, strict=True):
                         self.play_one(first + lane, seed, recording, tick)
 
-    def _group(self, seeds: Sequence[int], shared: runs.Start | None) -> runs.Group:
+    def _group(self, seeds: Sequence[int]) -> runs.Group:
         """These runs as they are before their first step."""
-        starts: Any = [shared] * len(seeds)
-        if shared:
-            states = streams.agent_states(seeds)
+        starts: Any
+        if self.common_start:
+            starts, states = [self.common_start] * len(seeds), streams.agent_states(seeds)
         else:
             starts, words = zip(*map(self._prepared, seeds), strict=True)
             states = np.array(words, np.uint64)

@@ -21,5 +21,5 @@ def player_for(label: str, build: Any, problem: Problem, seed: int) -> Player:
     with global_generators(seed):
         start = start_of(player.new_agent(seed))
     if start and runs.lockstep_kernel(start.rule, problem.arms.draw(streams.stream(seed, "environment"))).call:
-        return CompiledPlayer(problem, build, label)
+        return CompiledPlayer(problem, build, label, start)
     return player

@@ -69,9 +69,17 @@ def describe(builder: Any) -> Any:
     if inspect.isfunction(builder):
         cells = [cell.cell_contents for cell in builder.__closure__ or ()]
         facts["arguments"] = _text((builder.__defaults__, builder.__kwdefaults__, cells))
-    with suppress(OSError, TypeError):  # code that was typed in has no file
-        facts["source_sha256"] = hashlib.sha256(inspect.getsource(builder).encode()).hexdigest()
+    if inspect.isfunction(builder) or inspect.isclass(builder):
+        facts |= _source(builder)
     return facts
+
+
+@functools.lru_cache(64)
+def _source(builder: Any) -> dict[str, str]:
+    """Finding a class in its file takes longer than a small comparison does."""
+    with suppress(OSError, TypeError):  # code that was typed in has no file
+        return {"source_sha256": hashlib.sha256(inspect.getsource(builder).encode()).hexdigest()}
+    return {}
 
 
 def _text(value: Any) -> str:

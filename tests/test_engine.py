@@ -173,14 +173,14 @@ def test_the_cache_is_never_stale_and_its_loss_costs_only_time(tmp_path):
     cache = tmp_path / "cache"
 
     def run(**variables):
-        """What the two agents choose, and how many rules were compiled."""
+        """What the two agents choose, and how many functions were compiled: their rules, and the shared update."""
         variables = os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": "1"} | variables
         arguments = [sys.executable, "-c", find_agents + SCRIPT]
         done = subprocess.run(arguments, cwd=tmp_path, env=variables, capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout.split()
 
-    assert run() == ["1", "1", "2"]
+    assert run() == ["1", "1", "3"]
     assert run() == ["1", "1", "0"]
     helper.write_text("def sign(): return -1")
     greedy = tmp_path / "elsewhere/agents/greedy.py"
@@ -191,7 +191,7 @@ def test_the_cache_is_never_stale_and_its_loss_costs_only_time(tmp_path):
         content[len(content) // 3] ^= 1
         path.unlink()
         path.write_bytes(content)
-    assert run() == ["0", "0", "2"]
+    assert run() == ["0", "0", "3"]
     assert run(NUMBA_DISABLE_JIT="1") == ["0", "0", "0"]
 
 

@@ -132,14 +132,14 @@ class WithSelf(ScoreAgent):
         return MTS.score(arm, self.rho, draw)
 
 
-class WithSorting(ScoreAgent):
+class WithText(ScoreAgent):
     @staticmethod
     def score(arm, rho, draw):
-        return MTS.score(arm, rho, draw) + 0 * max({"a": 1, 2: "b"}, key=str).count("a")
+        return MTS.score(arm, rho, draw) + 0 * len(float(arm.mean).hex())
 
 
 @pytest.mark.parametrize(
-    ("cls", "cause"), [(WithScipy, "special.ndtri"), (WithSelf, "@staticmethod"), (WithSorting, "test_rules.py")]
+    ("cls", "cause"), [(WithScipy, "special.ndtri"), (WithSelf, "@staticmethod"), (WithText, "test_rules.py")]
 )
 def test_what_cannot_be_compiled_runs_in_python_with_one_line(cls, cause, caplog):
     mine, ours = (compare({"it": each}, horizon=60, runs=3, rho=[1, 2]).final() for each in (cls, MTS))

@@ -6,7 +6,7 @@ import inspect
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from mv_bandit_gym import checks, registry
 from mv_bandit_gym.agents import BY_NAME
@@ -69,8 +69,8 @@ def describe(builder: Any) -> Any:
     if inspect.isfunction(builder):
         cells = [cell.cell_contents for cell in builder.__closure__ or ()]
         facts["arguments"] = _text((builder.__defaults__, builder.__kwdefaults__, cells))
-    if inspect.isfunction(builder) or inspect.isclass(builder):
-        facts |= _source(builder)
+    if inspect.isfunction(builder) or inspect.isclass(builder):  # as other callables may not be hashable
+        facts |= _source(cast(Any, builder))
     return facts
 
 

@@ -157,6 +157,25 @@ def test_a_score_that_uses_a_global_generator_still_repeats(source):
     assert min(first) > 20
 
 
+def test_what_numba_would_get_wrong_is_left_to_python():
+    looks, tally = 0, {"looks": 0}
+
+    def counts_outside(arm):
+        nonlocal looks
+        looks += 1
+        return 0
+
+    def counts_in_a_dict(arm):
+        tally["looks"] += 1
+        return 0
+
+    for score in counts_outside, counts_in_a_dict:
+        taught(rule(score=score)).act()
+    assert looks == tally["looks"] == 3
+    assert taught(rule(score=lambda arm: -abs(2**-arm.index - 0.25) - arm.index / 100)).act() == 2
+    assert taught(rule(score=lambda arm: (1000 + arm.index) ** 9 * (arm.index != 2))).act() == 1
+
+
 def test_overrides_are_run():
     class Wrapped(Greedy):
         @functools.wraps(Greedy.act)

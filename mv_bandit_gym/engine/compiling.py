@@ -71,7 +71,6 @@ def _facts(rule: Rule, lanes: int, floats: bool) -> dict[str, Any]:
         "arm_type": arm_layout(rule.arm_fields, lanes, floats),
         "arm_size": arm_layout(rule.arm_fields, lanes, floats).itemsize,
         "memory_type": layout(rule.memory_fields, lanes),
-        "has_choose": "choose" in rule.hooks,
         "score_draws": rule.asks("score", ["draw"]),
         "score_is_pure": pure,  # so working it out twice does no harm
         # With no loop, index or `raise`, it can be worked out even where it makes no sense, which suits vector code.

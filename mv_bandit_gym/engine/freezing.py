@@ -19,10 +19,12 @@ import numba
 import numpy as np
 
 from mv_bandit_gym.engine.elementary import FOR_NUMBERS_TOO, IN_VECTORS
-from mv_bandit_gym.engine.native import options
+from mv_bandit_gym.engine.native import CarefulCompiler, options
 
 _KNOWN_TO_NUMBA = ("builtins", "math", "cmath", "operator", "_operator", "numpy", "numba")
+_CAREFUL = {"boundscheck": True, "pipeline_class": CarefulCompiler}
 _MISSING = object()
+_OWN_NUMBERS = "and a compiled rule keeps its numbers in ArmMemory or Memory"
 _WHOLE = "a keyword"  # what messages call a value that has no name in any code
 _marked: dict[str, Any] = {}  # each function's copy by its digest, so that a helper is compiled once
 
@@ -40,12 +42,14 @@ class Frozen:
 
     def __init__(self, original: Any, trusted: bool = False) -> None:
         self.operations: set[str] = set()  # the names of all the bytecode instructions in it
-        self._options = options(allocates=not trusted) | {"boundscheck": not trusted}
+        self._options = options(allocates=not trusted) | ({} if trusted else _CAREFUL)
         self._names: dict[tuple[int, str], tuple[Any, str, Any]] = {}  # each holder, name and value
         self._contents: list[tuple[Any, Any]] = []
         self._under_way: list[FunctionType] = []
         self._done: dict[tuple[FunctionType, bool], tuple[Any, str]] = {}
         self.value, self.digest = self._freeze(original, _WHOLE, {})
+        if "STORE_SUBSCR" in self.operations and any(isinstance(value, dict) for value, _ in self._contents):
+            raise Uncompilable(f"it may change a dict, {_OWN_NUMBERS}")
 
     @cached_property
     def changed(self) -> Callable[[], bool]:
@@ -57,12 +61,8 @@ class Frozen:
         tests = ["False"]
         for n, (holder, name, value) in enumerate(self._names.values()):
             space |= {f"holder{n}": holder, f"value{n}": value}
-            now = (
-                f"holder{n}.get({name!r}, missing)"
-                if type(holder) is dict
-                else f"getattr(holder{n}, {name!r}, missing)"
-            )
-            tests.append(f"{now} is not value{n}")
+            getter = f"holder{n}.get(" if type(holder) is dict else f"getattr(holder{n}, "
+            tests.append(f"{getter}{name!r}, missing) is not value{n}")
         for n, (value, content) in enumerate(self._contents):
             space |= {f"mutable{n}": value, f"content{n}": content}
             tests.append(f"content(mutable{n}) != content{n}")
@@ -114,7 +114,7 @@ class Frozen:
         if value is _MISSING or not attributes:
             raise Uncompilable(f"it uses {name}, which {_nature(value)}")
         parts = {key: self._freeze(self._read(value, key), f"{name}.{key}", more) for key, more in attributes.items()}
-        return seal({key: part for key, (part, _) in parts.items()}, text := _digest(*_listed(parts))), text
+        return _seal({key: part for key, (part, _) in parts.items()}, text := _digest(*_listed(parts))), text
 
     def _function(self, function: FunctionType, name: str) -> tuple[Any, str]:
         if function in self._under_way:
@@ -128,6 +128,8 @@ class Frozen:
         self.operations |= {"SUBSCR" if step.argrepr == "[]" else step.opname for step in _instructions(code)}
         if "YIELD_VALUE" in self.operations:
             raise Uncompilable(f"{function.__name__} has a generator: write a list, as in max([... for arm in arms])")
+        if any(step.opname == "STORE_DEREF" and step.argval in cells for step in _instructions(code)):
+            raise Uncompilable(f"{function.__name__} assigns to a nonlocal name, {_OWN_NUMBERS}")
 
         parts = {}
         for key, attributes in _names_read(code).items():
@@ -151,7 +153,7 @@ class Frozen:
         return self._done[use]
 
 
-def seal(values: dict[str, Any], digest: str) -> Sealed:
+def _seal(values: dict[str, Any], digest: str) -> Sealed:
     if digest not in _marked:
         _marked[digest] = Sealed(f"frozen_{digest}")
         vars(_marked[digest]).update(values)

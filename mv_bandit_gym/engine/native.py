@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import caching, compiler, compiler_lock, registry, serialize
+from numba.core import caching, compiler, compiler_lock, compiler_machinery, registry, serialize, typed_passes
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic, lower_builtin, models, register_model
 from numba.np.random import _constants
@@ -30,6 +30,33 @@ def options(allocates: bool, inline: bool = True) -> dict[str, Any]:
     """For a function that only compiled code calls. One that allocates nothing needs no reference counts."""
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return {"error_model": "numpy", "forceinline": inline, "_nrt": allocates, **wrappers}
+
+
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=True)
+class _RefuseWholePowers(compiler_machinery.AnalysisPass):
+    """In numba, `2 ** -k` is 0 and `t ** 5` overflows, if all are whole numbers. Python gets both right."""
+
+    _name = "mv_bandit_gym_refuse_whole_powers"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for call, signature in state.calltypes.items():
+            is_power = "binop" in getattr(call, "op", "") and call.fn in (operator.pow, operator.ipow)
+            if is_power and all(isinstance(each, types.Integer) for each in signature.args) and call.static_rhs != 2:
+                raise numba.TypingError("a whole number to a whole power may be wrong: make one a float", loc=call.loc)
+        return False
+
+
+class CarefulCompiler(compiler.CompilerBase):
+    """numba's compiler for a user's code."""
+
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_RefuseWholePowers, typed_passes.NopythonTypeInference)
+        passes.finalize()
+        return [passes]
 
 
 class Reference(types.Record):

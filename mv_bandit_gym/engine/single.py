@@ -51,7 +51,7 @@ class Stepper:
         else:
             objects = as_objects(arms, arm_layout(rule.arm_fields, 1, False))
             (own,), (totals,) = as_objects(memory, memory.dtype), as_objects(tally, tally.dtype)
-            known = objects, own, Draw(rng), rule.settings(False, writable=True)
+            known = tuple(objects), own, Draw(rng), rule.settings(False, writable=True)
             self.step = partial(_step_in_python, callers(rule, False), known, objects.copy(), totals)
 
 

@@ -99,7 +99,7 @@ def test_common_ways_to_write_a_score_are_compiled(caplog):
     config, mixed = {"goal": 2, "scale": 0.5}, [1, 0.5, 2]
 
     def score(arm, *, t):
-        return -abs(np.clip(arm.mean, 0, t) - config["goal"]) * config["scale"] * mixed[arm.index]
+        return -abs(np.clip(arm.mean, 0, t) - config["goal"]) * config["scale"] * mixed[arm.index] + 0 * arm.index**2
 
     agent = taught(rule(score=score))
     assert agent.act() == 2

@@ -43,8 +43,10 @@ class _RefuseWholePowers(compiler_machinery.AnalysisPass):
 
     def run_pass(self, state: Any) -> bool:
         for call, signature in state.calltypes.items():
-            is_power = "binop" in getattr(call, "op", "") and call.fn in (operator.pow, operator.ipow)
-            if is_power and all(isinstance(each, types.Integer) for each in signature.args) and call.static_rhs != 2:
+            if "binop" not in getattr(call, "op", "") or call.fn not in (operator.pow, operator.ipow):
+                continue
+            is_square = getattr(state.typemap[call.rhs.name], "literal_value", None) == 2
+            if not is_square and all(isinstance(each, types.Integer) for each in signature.args):
                 raise numba.TypingError("a whole number to a whole power may be wrong: make one a float", loc=call.loc)
         return False
 

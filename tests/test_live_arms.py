@@ -11,7 +11,7 @@ import pytest
 from live_agents import KINDS, Counting, Wary
 
 import mv_bandit_gym as mvb
-from mv_bandit_gym.agents import BMVTS, MVTS, Agent, ExpExp, ScoreAgent
+from mv_bandit_gym.agents import BMVTS, MVIMED, MVTS, Agent, ExpExp, ScoreAgent
 
 LOG = Path(__file__).with_name("samples") / "ab_log.csv"
 EACH_KIND = pytest.mark.parametrize("cls", KINDS)
@@ -206,6 +206,15 @@ def test_an_arm_whose_first_choice_never_pays_is_tried_again(cls):
         agent.update(agent.act(), reward)
     assert agent.pulls[lost] > 0
     assert not agent.pending.any()
+
+
+def test_mv_imed_shares_out_afresh_once_pending_choices_are_forgotten():
+    agent = started(MVIMED)
+    first = agent.allocate(500)
+    agent.allocate(100_000)
+    agent.forget_pending()
+    assert first.max() < 500
+    assert agent.allocate(500).tolist() == first.tolist()
 
 
 def test_late_rewards_are_not_written_off():

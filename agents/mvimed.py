@@ -87,10 +87,11 @@ def rival_index(arm: Arm, leader: Arm, now: Situation) -> float:
 
 def against_bad_luck(arm: Arm, leader: Arm, gap: float, now: Situation) -> float:
     """The evidence against the nearest Gaussian that would close the gap. What a pull costs counts as evidence too."""
-    variance = max(shrunk_variance(arm, now.prior), shrunk_variance(leader, now.prior) / 3)
+    floor = shrunk_variance(leader, now.prior) * 4 / (arm.pulls + 10)  # a few rewards can agree by chance
+    variance = max(shrunk_variance(arm, now.prior), floor)
     slope = abs(now.rho - now.spent * (arm.mean - now.centre))  # a higher mean also changes the charge for moving
     per_reward = divergence(0.0, 1.0, gap / variance - 1, slope / sqrt(variance))  # in units of its deviation
-    evidence = 1.25 * (choices(arm) + 2) * log(1 + per_reward)  # the log keeps one wild reward from settling it
+    evidence = 1.3 * (choices(arm) + 2) * log(1 + per_reward)  # the log keeps one wild reward from settling it
 
     cost = gap + 2 * (arm.mean - leader.mean) ** 2
     error = sqrt(variance / choices(arm)) * sqrt(now.rho**2 + 2 * variance)  # of its mean-variance

@@ -27,9 +27,9 @@ def documented_indices(history, pending, rho, horizon):
     worth = rho * means - variances - spent * moves**2
     leader, indices = worth.argmax(), []
     for rewards, gap, v, move, count in zip(history, worth.max() - worth, variances, moves, counts, strict=True):
-        v = max(v, variances[leader] / 3)
+        v = max(v, variances[leader] * 4 / (len(rewards) + 10))
         cost, error = gap + 2 * (move - moves[leader]) ** 2, np.sqrt((rho**2 * v + 2 * v**2) / count)
-        evidence = 1.25 * (count + 2) * np.log1p(least_divergence(v, gap, rho - spent * move))
+        evidence = 1.3 * (count + 2) * np.log1p(least_divergence(v, gap, rho - spent * move))
         evidence += np.log1p(cost / error) / 2
         witness = rewards if len(rewards) > 1 else history[leader]
         if len(witness) > 1 and np.ptp(witness) == 0:

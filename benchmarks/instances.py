@@ -1,39 +1,55 @@
-"""The families of instances on which agents are judged."""
+"""Kinds of problem that the standard suite lacks. MV-IMED's constants were not fitted to these."""
 
 import numpy as np
+from scipy import stats
 
-from mv_bandit_gym import BernoulliArms, GaussianArms
-
-PAPER_RHOS = 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000
-RHOS = 0.1, 1, 10
-
-
-class StudentArms(GaussianArms):
-    """The given means and variances, with Student-t noise of 5 degrees of freedom."""
-
-    @staticmethod
-    def noise(rng, size):
-        return rng.standard_t(5.0, size) * 0.6**0.5
+from mv_bandit_gym import BernoulliArms, DistributionArms, EmpiricalArms, GaussianArms, RandomGaussianArms
+from mv_bandit_gym.experiments.suite import Family
 
 
-class ExponentialArms(GaussianArms):
-    """The given means and variances, with exponential noise."""
-
-    @staticmethod
-    def noise(rng, size):
-        return rng.standard_exponential(size) - 1
+def ratings(rng, n_arms):
+    """One to five stars, with each arm's own chances."""
+    return EmpiricalArms([np.repeat(range(1, 6), rng.multinomial(200, p)) for p in rng.dirichlet([1] * 5, n_arms)])
 
 
+def loans(rng, n_arms):
+    """A steady interest, but for a default that loses 5 in 0.5% to 5% of cases."""
+    defaults = rng.integers(1, 11, n_arms)
+    return EmpiricalArms([[-5] * count + [rng.uniform(0.2, 1)] * (200 - count) for count in defaults])
+
+
+def lotteries(rng, n_arms):
+    """Nothing, but for a prize of 5 to 20 in 0.5% to 10% of cases."""
+    return EmpiricalArms([[rng.uniform(5, 20)] * count + [0] * (200 - count) for count in rng.integers(1, 21, n_arms)])
+
+
+def constants(rng, n_arms):
+    return GaussianArms(rng.random(n_arms), np.zeros(n_arms))
+
+
+def conversions(rng, n_arms):
+    return BernoulliArms(rng.uniform(0.01, 0.1, n_arms))
+
+
+RETURNS = DistributionArms(
+    [stats.t(4, mean, scale) for mean, scale in [(0.002, 0.001), (0.005, 0.015), (0.009, 0.03), (0.011, 0.05)]]
+)
+LOSSES = DistributionArms([stats.t(3, 0.5, 0.4), stats.t(3, 0.6, 0.5), stats.norm(0.3, 0.7), stats.laplace(0.2, 0.4)])
+PARETO = DistributionArms([stats.pareto(shape, scale=scale) for shape, scale in [(3, 1), (4, 1.05), (6, 1.1)]])
+
+# For each kind: its arms, its values of ρ, the horizon and the batch.
 KINDS = {
-    "gaussian": GaussianArms,
-    "student-t": StudentArms,
-    "exponential": ExponentialArms,
-    "bernoulli": lambda means, variances: BernoulliArms(means),
+    "Two arms": (RandomGaussianArms(2, variance_range=(0.2, 2)), (0.3, 3, 30), 10_000, 1),
+    "100 arms": (RandomGaussianArms(100), (0.3, 3), 5000, 1),
+    "20 steps": (RandomGaussianArms(4), (0.3, 3, 30), 20, 1),
+    "200,000 steps": (RandomGaussianArms(4), (0.3, 3), 200_000, 1),
+    "Rewards near 1,000, spread over tens": (RandomGaussianArms(6, (1000, 1030), (50, 900)), (10, 100), 5000, 1),
+    "Monthly returns as decimals": (RETURNS, (0.1, 1), 5000, 1),
+    "Ratings of 1 to 5": (Family(6, ratings), (0.3, 3, 30), 5000, 1),
+    "Conversions, by 200": (Family(4, conversions), (3, 30), 20_000, 200),
+    "Rare losses": (Family(4, loans), (0.5, 5), 10_000, 1),
+    "Rare gains": (Family(4, lotteries), (30, 300), 10_000, 1),
+    "Student's t of 3 degrees": (LOSSES, (0.3, 3), 10_000, 1),
+    "Pareto": (PARETO, (1, 10), 10_000, 1),
+    "Constant arms": (Family(5, constants), (0.3, 3, 30), 5000, 1),
 }
-
-
-def random_arms(kind, count, seed):
-    """Sets of 3 to 20 arms, with means in (0, 1) and variances in (0.05, 1)."""
-    rng = np.random.default_rng([seed, list(KINDS).index(kind)])
-    sizes = rng.integers(3, 21, count)
-    return [KINDS[kind](rng.uniform(0, 1, size), rng.uniform(0.05, 1, size)) for size in sizes]

@@ -1,48 +1,35 @@
-"""MV-IMED's regret as a ratio to MVTS's: the tables of docs/mv-imed.md.
+"""What the scorecard does not say of MV-IMED: the other tables of docs/mv-imed.md.
 
-    python benchmarks/regret.py [agents] [horizons] [terms] [losses]
-
-Its constants were tuned on the paper's arms and on `random_arms` with seed 1. These tables use other random arms,
-and other seeds for the runs.
+python benchmarks/regret.py [kinds] [sparse] [bernoulli] [terms]
 """
 
-import hashlib
 import inspect
 import sys
 import types
-from functools import cache
 
 import numpy as np
-from instances import KINDS, PAPER_RHOS, RHOS, random_arms
+from instances import KINDS
 from tables import table
 
 import mv_bandit_gym as mvb
-from mv_bandit_gym.agents import BY_NAME, MVIMED, mvimed
+from mv_bandit_gym.agents import MVIMED, MVTS, mvimed, pooling
+from mv_bandit_gym.experiments import suite
 
-FRESH = 2027
-RARE = [mvb.BernoulliArms(np.random.default_rng(seed).uniform(0.005, 0.06, 2 + seed % 4)) for seed in range(8)]
-# Each suite's sets of arms, values of ρ, horizon and runs.
-SUITES = {"paper": (["paper"], PAPER_RHOS, 30_000, 1000)}
-SUITES |= {kind: (random_arms(kind, 24, FRESH), RHOS, 10_000, 200) for kind in KINDS}
-MAIN = list(SUITES)
-SUITES |= {
-    "paper, n = 200": (["paper"], PAPER_RHOS, 200, 2000),
-    "gaussian, n = 200": (SUITES["gaussian"][0], RHOS, 200, 1000),
-    "paper, n = 300,000": (["paper"], (0.001, 0.1, 1, 10, 1000), 300_000, 200),
-    "gaussian, n = 300,000": (SUITES["gaussian"][0][:8], RHOS, 300_000, 100),
-    "rare events": (RARE, (2, 10), 10_000, 200),
-}
+RIVALS = ["mvts", "joint-ts", "greedy"]
 # Each term, and the edit to the agent's source that removes it.
 TERMS = {
-    "the prior's pull on the leader and the gaps": ("move - shrunk_variance(arm, prior)", "move - arm.variance"),
-    "the prior in a rival's variance": ("max(shrunk_variance(arm, prior),", "max(arm.variance, 1e-12 * prior,"),
-    "the charge for moving, and its slope": ("spent * move**2", "0", "variance, slope)", "variance, rho)"),
-    "the floor on a rival's variance": ("least_variance)", "0.0)"),
-    "the slope, with ρ in its place": ("variance, slope)", "variance, rho)"),
-    "the cost of a pull": ("sqrt(1 + cost / error)", "1"),
-    "the time left": ("leader.pulls * time_left", "leader.pulls"),
-    "the division by 3": ("time_left / 3", "time_left"),
-    "staying": ("1 + arms[chosen].pulls // 16", "1"),
+    "the jackpot": ("if seems_constant(arm, leader):", "if False:"),
+    "the pending pulls": ("arm.pulls + arm.pending", "arm.pulls"),
+    "the prior in a worth": ("shrunk_variance(arm, now.prior) - now", "arm.variance - now"),
+    "the tenth on the spread": ("spread / 10", "spread"),
+    "the charge for moving": ("now.spent * move**2", "0"),
+    "the slope": ("slope / sqrt", "now.rho / sqrt"),
+    "the floor": ("* 4 / (arm.pulls + 10)", "* 0"),
+    "the 1.3 and the 2": ("1.3 * (choices(arm) + 2)", "choices(arm)"),
+    "the log of the divergence": ("log(1 + per_reward)", "per_reward"),
+    "the cost of a pull": ("log(1 + cost / error) / 2", "0"),
+    "the time left": ("choices(leader) * time_left", "choices(leader)"),
+    "the number of arms": ("sqrt(n_arms)", "1"),
 }
 
 
@@ -50,80 +37,64 @@ def without_horizon(n_arms, rho, *, horizon, seed):
     return MVIMED(n_arms, rho, seed=seed)
 
 
-def edited(*edits):
-    source = inspect.getsource(mvimed)
-    for old, new in zip(edits[::2], edits[1::2], strict=True):
-        assert source.count(old) == 1, old
-        source = source.replace(old, new)
-    name = f"{mvimed.__name__}_{hashlib.sha256(source.encode()).hexdigest()}"  # a name of ours, so it runs compiled
-    module = sys.modules[name] = types.ModuleType(name)
-    exec(source, vars(module))
+def summary(agents, runs, **problem):
+    """The summary of a comparison, with a row for each ρ, and columns by figure and agent."""
+    results = mvb.compare(agents, runs=runs, progress=False, **problem)
+    return results.summary().pivot(index="rho", columns="agent")
+
+
+def span(ratios):
+    return " to ".join(dict.fromkeys(f"{ratio:.2f}" for ratio in ratios))
+
+
+def kinds():
+    def row(name, arms, rhos, horizon, batch, agent="mv-imed"):
+        agents = {"ours": agent} | {rival: rival for rival in RIVALS}
+        found = summary(agents, 1000, arms=arms, rho=rhos, horizon=horizon, batch=batch)
+        means, tails = found["mean"], found["p99"]["ours"] / found["p99"]["mvts"]
+        ratios = means["ours"] / means["mvts"], means["ours"] / means[RIVALS].min(axis=1)
+        return [name, *(span([each.min(), each.max()]) for each in ratios), span([tails.max()])]
+
+    rows = [(name, *kind) for name, kind in KINDS.items()]
+    for name, batch in ("No horizon", 1), ("No horizon, by 100", 100):
+        rows.append((name, mvb.RandomGaussianArms(6), (0.3, 3, 30), 10_000, batch, without_horizon))
+    table(["Kind", "Over MVTS", "Over the best rival", "99th percentile"], (row(*each) for each in rows))
+
+
+def sparse():
+    def row(cell):
+        options = {"arms": cell.arms, "rho": cell.rho}
+        short, long = (summary(["mv-imed", "mvts"], 2000, horizon=n, **options)["mean"] for n in (30_000, 300_000))
+        return [cell.case, *(f"{(long / short)[agent].item():.1f}" for agent in ("mv-imed", "mvts"))]
+
+    table(["Case", "MV-IMED", "MVTS"], (row(c) for c in suite.cells() if c.family == "sparse"))
+
+
+def bernoulli():
+    def row(rho):
+        found = summary(["mv-imed", "npts", "bmvts"], 100, arms="paper-bernoulli", rho=rho, horizon=3000).loc[rho]
+        pairs = ((found["mean", name], found["standard_error", name]) for name in ("mv-imed", "npts", "bmvts"))
+        return [f"{rho:g}", *(f"{mean:.0f} ± {error:.0f}" for mean, error in pairs)]
+
+    table(["ρ", "MV-IMED", "NPTS", "BMVTS"], map(row, (0.1, 1, 10)))
+
+
+def edited(old, new):
+    """MV-IMED, with one edit to its source."""
+    source = inspect.getsource(pooling) + inspect.getsource(mvimed)
+    source = "\n".join(line for line in source.splitlines() if pooling.__name__ not in line)
+    assert source.count(old) == 1, old
+    module = sys.modules["edited"] = types.ModuleType("edited")
+    exec(source.replace(old, new), vars(module))
     return module.MVIMED
 
 
-@cache
-def finals(agent, suite):
-    """The pseudo-regret and the expected regret, by instance and run."""
-    sets, rhos, horizon, runs = SUITES[suite]
-    options = {"rho": rhos, "horizon": horizon, "runs": runs, "progress": False}
-    tables = [mvb.compare({"": agent}, arms=arms, seed=FRESH + n, **options).final() for n, arms in enumerate(sets)]
-    return [
-        np.concatenate([t[name] for t in tables]).reshape(-1, runs) for name in ("pseudo_regret", "expected_regret")
-    ]
-
-
-def geometric(ratios):
-    return np.exp(np.log(ratios).mean(axis=-1))
-
-
-def with_interval(ours, theirs):
-    """The geometric mean of the ratios of means, with a 95% bootstrap interval over the runs on these instances."""
-    runs = ours.shape[1]
-    weights = np.random.default_rng(0).multinomial(runs, np.full(runs, 1 / runs), 1000)
-    low, high = np.quantile(geometric((weights @ ours.T) / (weights @ theirs.T)), [0.025, 0.975])
-    return f"{geometric(ours.mean(1) / theirs.mean(1)):.3f} ({low:.3f} to {high:.3f})"
-
-
-def details(pairs):
-    def row(agent, suite):
-        (ours, ours_expected), (theirs, theirs_expected) = finals(agent, suite), finals("mvts", suite)
-        tails = np.quantile(ours, 0.99, axis=1) / np.quantile(theirs, 0.99, axis=1)
-        return [
-            suite + ", horizon not given" * (agent is without_horizon),
-            with_interval(ours, theirs),
-            f"{(ours.mean(1) / theirs.mean(1)).max():.2f}",
-            f"{geometric(tails):.2f}",
-            f"{tails.max():.2f}",
-            with_interval(ours_expected, theirs_expected),
-        ]
-
-    headings = "Instances", "Geometric mean", "Worst", "99th percentile", "Its worst", "`expected_regret`"
-    table(headings, (row(*pair) for pair in pairs))
-
-
-def agents():
-    details((MVIMED, suite) for suite in MAIN)
-    for metric, heading in enumerate(["`pseudo_regret`", "`expected_regret`"]):
-
-        def cell(agent, suite, metric=metric):
-            fits = not agent.binary_rewards or suite == "bernoulli"
-            return with_interval(finals(agent, suite)[metric], finals("mvts", suite)[metric]) if fits else ""
-
-        table(
-            [heading, *MAIN], ([name, *(cell(cls, s) for s in MAIN)] for name, cls in BY_NAME.items() if name != "mvts")
-        )
-
-
-def horizons():
-    details([*((MVIMED, suite) for suite in SUITES if suite not in MAIN), *((without_horizon, s) for s in MAIN[:2])])
-
-
 def locked(cls):
-    """The share of runs that mostly miss the best arm, after its first reward is 3.5 standard deviations low."""
+    """The share of runs that mostly miss the best arm, after its first reward is 3 standard deviations low."""
 
     def unlucky(n_arms, rho, **keywords):
         agent = cls(n_arms, rho, **keywords)
-        agent.update(0, 0.7 - 3.5 * 0.5**0.5)
+        agent.update(0, 0.7 - 3 * 0.5**0.5)
         return agent
 
     problem = {"means": [0.7, 0.5, 0.3], "variances": [0.5] * 3, "horizon": 20_000}
@@ -131,36 +102,19 @@ def locked(cls):
 
 
 def terms():
-    suites = ["paper", "gaussian", "exponential", "bernoulli", "rare events"]
-
-    def cell(agent, suite):
-        ratios = finals(agent, suite)[0].mean(1) / finals("mvts", suite)[0].mean(1)
-        return f"{geometric(ratios):.3f} / {ratios.max():.2f}"
-
     variants = {"nothing": MVIMED} | {term: edited(*edit) for term, edit in TERMS.items()}
-    rows = ([term, *(cell(cls, s) for s in suites), f"{locked(cls):.1%}"] for term, cls in variants.items())
-    table(["Without", *suites, "locked"], rows)
-    print(f"\nMVTS is locked in {locked(BY_NAME['mvts']):.1%}.")
+    cells = mvb.benchmark(variants, runs=1000, progress=False).cells().set_index("agent")
 
+    def row(term):
+        ratios = cells.loc[term, "ratio"]
+        figures = np.exp(np.log(ratios).mean()), ratios.max(), cells.loc[term, "tail"].max()
+        return [term, f"{figures[0]:.3f}", f"{figures[1]:.2f}", f"{figures[2]:.1f}", f"{locked(variants[term]):.1%}"]
 
-def losses():
-    cases = {
-        "a riskless arm beside a better one": ([0, 0.5], [0, 0.25], 1),
-        "one arm far below the rest": ([-100, 0, 0], [1, 1, 0.3], 1),
-        "`three-arms`": ([1, 3, 3.3], [3, 0.1, 4], 1),
-        "one calm arm that is plainly best": ([0, 0], [1, 0.01], 1),
-    }
-
-    def row(name, means, variances, rho):
-        options = {"means": means, "variances": variances, "rho": rho, "horizon": 10_000, "runs": 2000}
-        summary = mvb.compare(["mv-imed", "mvts"], **options, progress=False).summary()
-        cells = (f"{each.mean:,.1f} ± {each.standard_error:.1f}, {each.p99:,.0f}" for each in summary.itertuples())
-        return [name, f"{means}, {variances}", *cells]
-
-    table(["Case", "Means, variances", "MV-IMED", "MVTS"], (row(name, *case) for name, case in cases.items()))
+    table(["Without", "Ratio", "Worst cell", "99th percentile", "Locked"], map(row, variants))
+    print(f"\nMVTS is locked in {locked(MVTS):.1%}.")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (agents, horizons, terms, losses)}
+    parts = {part.__name__: part for part in (kinds, sparse, bernoulli, terms)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -8,7 +8,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from mv_bandit_gym.files import PathLike
 from mv_bandit_gym.plotting import drawing
-from mv_bandit_gym.plotting.styles import COLOURS, styles
+from mv_bandit_gym.plotting.styles import styles
 
 
 def draw(summary: pd.DataFrame, title: str, path: PathLike | None) -> Figure:
@@ -24,7 +24,7 @@ def draw(summary: pd.DataFrame, title: str, path: PathLike | None) -> Figure:
             means.plot(own["worst"], heights, **dot, fillstyle="none")
             tails.plot(own["tail"], heights, **dot, fillstyle="none")
         for axes, label in (means, "Mean, over MVTS's"), (tails, "99th percentile, over MVTS's"):
-            axes.axvline(1, color=COLOURS["mvts"], linewidth=1)
+            axes.axvline(1, color="#444444", linewidth=1)
             axes.set(xscale="log", xlabel=f"{label} (lower is better)", ylim=(len(families) - 0.5, -0.5))
             low, high = axes.get_xlim()
             axes.set_xlim(min(low, 0.45), max(high, 2.2))

@@ -211,6 +211,12 @@ def test_what_cannot_be_honoured_is_refused():
         mvb.from_policy("policy.pt")
 
 
+@pytest.mark.parametrize("function", [optimistic, partial(optimistic, bonus=2), in_turn])
+def test_a_bare_function_is_sent_to_the_adapters(function):
+    with pytest.raises(ValueError, match=r"mvb\.from_policy.*mvb\.from_learner"):
+        final(function)
+
+
 class Linear:
     def __init__(self, weights):
         self.weights = weights

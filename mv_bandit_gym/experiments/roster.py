@@ -44,7 +44,25 @@ def _builder(agent: Any) -> Any:
             f"agents holds {checks.shown(agent)}: give a name, a class or a functools.partial of one, so that each run "
             "can build a new agent. For a stable-baselines3 model, give rl.from_model(model)."
         )
+    if not hasattr(agent, "player") and _is_rl_code(agent):
+        raise ValueError(
+            f"agents holds {label_of(agent)}, which does not take an agent's (n_arms, rho, horizon=, seed=). If it "
+            "maps observations to arms, give mvb.from_policy(it); if it learns on an env, give mvb.from_learner(it)."
+        )
     return agent
+
+
+def _is_rl_code(agent: Any) -> bool:
+    """Whether this is no class, and cannot be called as an agent's constructor is."""
+    if inspect.isclass(getattr(agent, "func", agent)):
+        return False
+    with suppress(ValueError):  # a compiled function may have no signature
+        try:
+            # A torch module takes any arguments, and hands them to its `forward`.
+            inspect.signature(getattr(agent, "forward", agent)).bind(2, 1.0, horizon=1, seed=0)
+        except TypeError:
+            return True
+    return False
 
 
 def label_of(agent: Any) -> str:

@@ -2,15 +2,12 @@
 
 import sys
 import time
-from functools import partial
 
 import mv_bandit_gym as mvb
 from mv_bandit_gym import rl
-from mv_bandit_gym.agents import EpsilonGreedy
 
 n_jobs = int(sys.argv[1]) if len(sys.argv) > 1 else -1
-agents = {name: name for name in ("ppo", "a2c", "dqn", "mv-imed", "mvts")}
-agents |= {"greedy": partial(EpsilonGreedy, epsilon=0), "uniform": "uniform"}
+agents = ["ppo", "a2c", "dqn", "mv-imed", "mvts", "greedy", "uniform"]
 
 for arms, horizon in ("three-arms", 5000), ("paper", 10_000):
     start = time.perf_counter()

@@ -6,13 +6,11 @@ python benchmarks/rl_trained.py policy.zip   # or score a policy that was traine
 
 import sys
 import time
-from functools import partial
 
 import pandas as pd
 
 import mv_bandit_gym as mvb
 from mv_bandit_gym import rl
-from mv_bandit_gym.agents import EpsilonGreedy
 
 FAMILIES = {
     "training family": mvb.RandomGaussianArms(5),
@@ -29,8 +27,7 @@ else:
     policy = rl.train()
     print(f"Training took {time.perf_counter() - start:.0f} s")
 
-agents = {"trained": policy, "greedy": partial(EpsilonGreedy, epsilon=0)}
-agents |= {name: name for name in ("mv-imed", "vts", "mvts", "uniform")}
+agents = {"trained": policy} | {name: name for name in ("greedy", "mv-imed", "vts", "mvts", "uniform")}
 columns = {}
 for name, arms in FAMILIES.items():
     results = mvb.compare(agents, arms=arms, horizon=200, runs=10_000, n_jobs=1, progress=False)

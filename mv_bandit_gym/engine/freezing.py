@@ -57,16 +57,17 @@ class Frozen:
 
         It is called at every step of the plain loop, so it is written out as one expression.
         """
-        space: dict[str, Any] = {"missing": _MISSING, "content": _content}
+        space: dict[str, Any] = {"content": _content}
         tests = ["False"]
         for n, (holder, name, value) in enumerate(self._names.values()):
             space |= {f"holder{n}": holder, f"value{n}": value}
-            getter = f"holder{n}.get(" if type(holder) is dict else f"getattr(holder{n}, "
-            tests.append(f"{getter}{name!r}, missing) is not value{n}")
+            now = f"holder{n}[{name!r}]" if type(holder) is dict else f"holder{n}.{name}"
+            tests.append(f"{name!r} in holder{n}" if value is _MISSING else f"{now} is not value{n}")
         for n, (value, content) in enumerate(self._contents):
             space |= {f"mutable{n}": value, f"content{n}": content}
             tests.append(f"content(mutable{n}) != content{n}")
-        return eval(f"lambda: {' or '.join(tests)}", space)
+        exec(f"def changed():\n try: return {' or '.join(tests)}\n except Exception: return True  # deleted", space)
+        return space["changed"]
 
     def _in_score(self) -> bool:
         return any(getattr(function, "is_score", False) for function in self._under_way)

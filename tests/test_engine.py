@@ -128,6 +128,13 @@ def test_each_draw_has_its_law(call, law):
     assert stats.kstest(sample + 0.05 * law.std(), law.cdf).pvalue < 1e-4
 
 
+@pytest.mark.parametrize("shape", [1, 1.5, 4, 50])
+def test_the_squeeze_accepts_nothing_that_the_full_test_would_refuse(shape):
+    ours, theirs = Draw(np.random.default_rng(0)), np.random.default_rng(0)
+    shape += 1e-9  # NumPy has another method for a shape of exactly 1
+    np.testing.assert_allclose([ours.gamma(shape) for _ in range(30_000)], theirs.standard_gamma(shape, 30_000))
+
+
 def test_draws_at_the_limits():
     draw = Draw(np.random.default_rng(0))
     assert np.isnan([draw.normal(0, -1), draw.gamma(0), draw.gamma(1, -1), draw.gamma(np.inf), draw.beta(-1, 1)]).all()

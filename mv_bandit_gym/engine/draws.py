@@ -44,7 +44,7 @@ class Draw:
             if self.quick:
                 self._redo_unless(squeezed & valid & (shape >= 1))
                 return d * abs(cube) / rate
-            if squeezed or level < math.exp(z * z / 2 + d * (1 - cube + math.log(cube))):
+            if squeezed or level == 0 or math.log(level) < z * z / 2 + d * (1 - cube + math.log(cube)):
                 break
         if shape < 1:
             cube *= self._random() ** (1 / shape)

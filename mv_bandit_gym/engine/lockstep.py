@@ -60,6 +60,10 @@ class World(NamedTuple):
     rho: float
 
 
+def _arm(rule: Any, tables: Tables, place: int, lane: int) -> Any:
+    return record_at(tables.arms, place * rule.arm_size + 8 * lane, rule.arm_type)
+
+
 def _round(rule: Any, tables: Tables, settings: Any, t: int, lane: int, quick: bool) -> Round:
     arms = array_at(tables.lists + 8 * lane * tables.n_arms, tables.n_arms, rule.arm_type)
     draw: Any = CompiledDraw(record_at(tables.runs, 8 * lane, _STATE), quick)
@@ -93,11 +97,10 @@ def _decide_together(rule: Any, tables: Tables, settings: Any, t: int, scored: b
         run = record_at(tables.runs, 8 * lane, _RUN)
         run.winner, run.top, run.ties = 0, -math.inf, 0
     for place in range(tables.n_arms):
-        row = place * rule.arm_size
         if not scored:
-            _score_all_lanes(rule, tables, settings, t, row)
+            _score_all_lanes(rule, tables, settings, t, place)
         for lane in range(tables.lanes):
-            run, arm = record_at(tables.runs, 8 * lane, _RUN), record_at(tables.arms, row + 8 * lane, rule.arm_type)
+            run, arm = record_at(tables.runs, 8 * lane, _RUN), _arm(rule, tables, place, lane)
             run.winner, run.top, run.ties = enter(Contest(run.winner, run.top, run.ties), place, arm._score)
     for lane in range(tables.lanes):
         run, now = record_at(tables.runs, 8 * lane, _RUN), _round(rule, tables, settings, t, lane, False)
@@ -106,13 +109,13 @@ def _decide_together(rule: Any, tables: Tables, settings: Any, t: int, scored: b
     return True
 
 
-def _score_all_lanes(rule: Any, tables: Tables, settings: Any, t: int, row: int) -> None:
+def _score_all_lanes(rule: Any, tables: Tables, settings: Any, t: int, place: int) -> None:
     """Score one arm in every lane: all with quick draws, and then in full where those went wrong."""
     redo = 0
     for first in range(0, tables.lanes, BUNDLE):
         for offset in range(BUNDLE):
             lane = first + offset
-            run, arm = record_at(tables.runs, 8 * lane, _RUN), record_at(tables.arms, row + 8 * lane, rule.arm_type)
+            run, arm = record_at(tables.runs, 8 * lane, _RUN), _arm(rule, tables, place, lane)
             wanted = run.choice == UNDECIDED
             if wanted or rule.score_is_harmless or (rule.score_is_steady and lane < tables.lanes):
                 a, b, c, counter = run.a, run.b, run.c, run.counter
@@ -129,7 +132,7 @@ def _score_all_lanes(rule: Any, tables: Tables, settings: Any, t: int, row: int)
     while redo:
         lane = lowest_bit(redo)
         redo &= redo - 1
-        arm = record_at(tables.arms, row + 8 * lane, rule.arm_type)
+        arm = _arm(rule, tables, place, lane)
         arm._score = rule.score(_round(rule, tables, settings, t, lane, False), arm, None)
 
 
@@ -147,7 +150,7 @@ def _pull(rule: Any, tables: Tables, world: World, noise: np.ndarray, place_in_b
         run.arm_gap = array_at(source.gaps, tables.n_arms, np.float64)[choice]
         if tables.batch > 1:
             run.pending += 1
-            record_at(tables.arms, choice * rule.arm_size + 8 * lane, rule.arm_type).pending += 1
+            _arm(rule, tables, choice, lane).pending += 1
     for lane in range(tables.lanes):
         run = record_at(tables.runs, 8 * lane, _RUN)
         ledger = record(_ledger(run), rewards[lane], run.arm_mean, run.arm_gap)
@@ -170,8 +173,7 @@ def _deliver(rule: Any, tables: Tables, world: World, settings: Any, t: int, pla
     """Give each lane's agent one reward of the batch, as `Agent.update` does."""
     for lane in range(tables.lanes):
         run, reward = record_at(tables.runs, 8 * lane, _RUN), world.late_rewards[place_in_batch, lane]
-        row = world.late_arms[place_in_batch, lane] * rule.arm_size
-        arm = record_at(tables.arms, row + 8 * lane, rule.arm_type)
+        arm = _arm(rule, tables, world.late_arms[place_in_batch, lane], lane)
         if tables.batch > 1:
             run.pending -= 1
             arm.pending -= 1

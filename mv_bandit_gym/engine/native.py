@@ -26,10 +26,10 @@ _BYTES = ir.IntType(8).as_pointer()
 ENTRY_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # for a function that Python calls
 
 
-def options(allocates: bool, inline: bool = True) -> dict[str, Any]:
+def options(allocates: bool) -> dict[str, Any]:
     """For a function that only compiled code calls. One that allocates nothing needs no reference counts."""
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return {"error_model": "numpy", "forceinline": inline, "_nrt": allocates, **wrappers}
+    return {"error_model": "numpy", "forceinline": True, "_nrt": allocates, **wrappers}
 
 
 @compiler_machinery.register_pass(mutates_CFG=False, analysis_only=True)

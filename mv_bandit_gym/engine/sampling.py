@@ -90,7 +90,7 @@ def _standard_normal(self: Any) -> float:
     return x if inside else _at_the_edge(self, word)
 
 
-@numba.njit(**options(allocates=False, inline=False))
+@numba.njit(**options(allocates=False))
 def _at_the_edge(draw: Any, word: np.uint64) -> float:
     """The rest of the ziggurat, for a word whose point may lie outside the curve."""
     while True:

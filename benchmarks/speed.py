@@ -91,8 +91,8 @@ def random_arms(n_arms):
 def rule_rows():
     two, many = random_arms(2), random_arms(1000)
     for name, agent in ("MVTS", "mvts"), ("A user's Thompson score", MyTS):
-        pairs = [(ours(agent, rho=rho), peer(agent, rho=rho)) for rho in RHOS]
-        yield faster(f"{name}, at the worst of three ρ", *min(pairs, key=lambda pair: pair[1] / pair[0]), "6×")
+        for rho in RHOS:
+            yield faster(f"{name}, ρ = {rho:g}", ours(agent, rho=rho), peer(agent, rho=rho), "6×")
         yield faster("… with n = 1,000", ours(agent, horizon=1000), peer(agent, horizon=1000), "5×")
         yield faster("… on 2 arms", ours(agent, two), peer(agent, two), "5×")
         # The peer's first round draws nothing, so its time is taken from the second half of a run.

@@ -92,6 +92,7 @@ def play(
 
     # The calls start short and grow for as long as they are quick, so that Ctrl-C never waits long for a slow rule.
     done, stride = 0, 1 + 2**17 // (lanes * tables.n_arms)
+    longest = min(_STRETCH, 128 * stride)  # the opening is quick however many arms there are, and the rest is not
     while done < problem.horizon:
         if done % _STRETCH == 0:
             fill(noise[: problem.horizon - done])
@@ -102,7 +103,7 @@ def play(
                 return None
         except Exception:  # the plain loop will raise it again, and can say in which run
             return None
-        stride = min(2 * stride, _STRETCH) if time.monotonic() - began < 0.02 else max(stride // 2, 1)
+        stride = min(2 * stride, longest) if time.monotonic() - began < 0.02 else max(stride // 2, 1)
         done += len(own_noise)
         tick(len(own_noise) * lanes)
     if not np.abs(curves[:, -1]).max() < MAX_REWARD**2:  # some arm has paid what is no reward

@@ -1,6 +1,5 @@
 """What every agent writes down: each arm's statistics, and which of its choices still await a reward."""
 
-import struct
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -8,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from mv_bandit_gym.engine.counting import entering
-from mv_bandit_gym.engine.records import STATISTICS, TALLY, Fields, blank
+from mv_bandit_gym.engine.records import STATISTICS, TALLY, Fields, blank, slot_of
 
-_STATISTICS = struct.Struct("q7d")  # the first fields of a record; this is far quicker than NumPy for one arm
-_PENDING = 2  # that field's place
-REWARDS, _LAST, _ALL_PENDING = 0, 1, 3  # places in the tally, for the steps that cannot wait for a property
+# Places in a record and in the tally, for the steps that cannot wait for a lookup by name.
+_PENDING = slot_of("pending", STATISTICS)
+REWARDS, _LAST, _ALL_PENDING = (slot_of(name, TALLY) for name in ("rewards", "last", "pending"))
 _PATIENCE = 100  # the fewest rewards between two looks for lost choices
 
 
 def _total(name: str) -> Any:
     """One of the numbers in the tally, which compiled code keeps up too."""
-    place = [field for field, _, _ in TALLY].index(name)
+    place = slot_of(name, TALLY)
 
     def write(books: "Books", value: int) -> None:
         books.totals[place] = value
@@ -85,8 +84,10 @@ class Books:
 
     def enter_many(self, arm: int, rewards: np.ndarray) -> None:
         """The same as entering each of an arm's rewards, but for rounding."""
-        place = 8 * arm * self._width
-        pulls, _, pending, mean, squares, _, cubes, fourths = _STATISTICS.unpack_from(self._floats, place)
+        record = self.arms[arm]
+        pulls, pending, mean, squares, cubes, fourths = (
+            record[name].item() for name in ("pulls", "pending", "mean", "squares", "cubes", "fourths")
+        )
         old_mean, count = mean if pulls else rewards[0], pulls + len(rewards)
         mean = old_mean + (rewards - old_mean).sum() / count
         shift, deviations = old_mean - mean, rewards - mean
@@ -95,8 +96,9 @@ class Books:
         cubes += shift * (3 * squares + pulls * shift**2) + squared @ deviations
         squares += pulls * shift**2 + squared.sum()
         paid = min(int(pending), len(rewards))
-        statistics = count, count, pending - paid, mean, squares, squares * (1.0 / count), cubes, fourths
-        _STATISTICS.pack_into(self._floats, place, *statistics)
+        record["pulls"], record["_count"], record["pending"] = count, count, pending - paid
+        record["mean"], record["squares"], record["variance"] = mean, squares, squares * (1.0 / count)
+        record["cubes"], record["fourths"] = cubes, fourths
         self.pending = max(self.pending - paid, 0)
         self.untried -= not pulls
         self.rewards += len(rewards)

@@ -1,4 +1,4 @@
-"""Entering a choice or a reward in an agent's records. Python runs these functions as they stand, or compiled."""
+"""Entering a reward in an agent's records. Python runs these functions as they stand, or compiled."""
 
 from collections.abc import Callable
 from functools import cache, partial

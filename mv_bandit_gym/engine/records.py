@@ -62,6 +62,11 @@ def _dtype(slots: dict[str, tuple[type, int]], length: int, lanes: int) -> np.dt
     return np.dtype({"names": list(slots), "formats": formats, "offsets": offsets, "itemsize": size})
 
 
+def slot_of(name: str, fields: Fields) -> int:
+    """Which word of a record holds this field."""
+    return [each for each, _, _ in fields].index(name)
+
+
 def blank(fields: Fields, length: int) -> np.ndarray:
     """Records that hold their starting values."""
     records = np.zeros(length, layout(fields))

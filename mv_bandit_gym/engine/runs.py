@@ -12,7 +12,7 @@ from mv_bandit_gym.engine.compiling import Kernel, kernel_for
 from mv_bandit_gym.engine.lockstep import LANES, RUN, Tables, World, template
 from mv_bandit_gym.engine.native import array_at
 from mv_bandit_gym.engine.noise import Rngs, filler
-from mv_bandit_gym.engine.records import STATISTICS, addresses, layout, words
+from mv_bandit_gym.engine.records import STATISTICS, addresses, layout, slot_of, words
 from mv_bandit_gym.engine.rules import Rule
 from mv_bandit_gym.problem.base import Arms
 from mv_bandit_gym.problem.problem import Problem
@@ -22,8 +22,7 @@ from mv_bandit_gym.problem.streams import NOISE_BLOCK
 Value = TypeVar("Value")
 
 _STRETCH = 4 * NOISE_BLOCK  # the steps whose noise is drawn at a time
-_SLOTS = {name: slot for slot, (name, _, _) in enumerate(RUN)}
-_PULLS, _PENDING = (slot for slot, (name, _, _) in enumerate(STATISTICS) if name in ("pulls", "pending"))
+_PULLS, _PENDING = slot_of("pulls", STATISTICS), slot_of("pending", STATISTICS)
 
 
 class Start(NamedTuple):
@@ -124,10 +123,10 @@ def _tables(group: Group, rho: float, batch: int) -> tuple[Tables, list[Any]]:
     runs = _in_lanes([np.zeros(len(RUN), np.int64)])
     runs[:4, :lanes] = group.agent_states.view(np.int64).T
     for name in "last", "untried":
-        runs[_SLOTS[name], :lanes] = [getattr(each, name) for each in starts]
+        runs[slot_of(name, RUN), :lanes] = [getattr(each, name) for each in starts]
     bests = [(each, own[1].argmin()) for each, own in zip(sets, columns, strict=True)]
-    runs.view(float)[_SLOTS["best_mean"], :lanes] = [each.means[best] for each, best in bests]
-    runs.view(float)[_SLOTS["best_variance"], :lanes] = [each.variances[best] for each, best in bests]
+    runs.view(float)[slot_of("best_mean", RUN), :lanes] = [each.means[best] for each, best in bests]
+    runs.view(float)[slot_of("best_variance", RUN), :lanes] = [each.variances[best] for each, best in bests]
     places = lists.ctypes.data, spare.ctypes.data
     tables = Tables(arms, memory, runs, sources, *places, len(arms), lanes, batch, starts[0].rewards)
     return tables, [lists, spare, columns]
